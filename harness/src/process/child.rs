@@ -1,0 +1,143 @@
+//! A child process in a guarded process group of its own.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, kill_process_group};
+use tokio::process::{Child, Command};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::guard::Guard;
+use super::lines::Lines;
+use super::platform;
+
+/// How long killed processes get to vanish. Only one that is stuck in the kernel takes this long.
+const VANISH_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A signal for a whole process group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Kill,
+    Term,
+}
+
+/// A running program and all that it starts. They die when this is dropped, or rollcheck is killed.
+#[derive(Debug)]
+pub struct Process {
+    group: Pid,
+    /// `None` once the group is killed for good, after which its id may belong to a stranger.
+    guard: Mutex<Option<Guard>>,
+    /// Closed when the child has exited and nothing holds its output pipes any more.
+    status: watch::Receiver<Option<ExitStatus>>,
+}
+
+impl Process {
+    /// Starts `command` with no input. Each line of its stdout and stderr goes to `on_line`,
+    /// as lossy UTF-8 and cut at 8 KiB.
+    pub fn spawn(
+        mut command: Command,
+        on_line: impl Fn(String) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let guard = Guard::spawn("kill -KILL 0", &[])?;
+        let group = guard.group();
+        let child = command
+            .process_group(group.as_raw_nonzero().get())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let (sender, status) = watch::channel(None);
+        tokio::spawn(supervise(child, on_line, sender));
+        Ok(Self {
+            group,
+            guard: Mutex::new(Some(guard)),
+            status,
+        })
+    }
+
+    /// Sends `signal` to the whole group.
+    pub fn signal(&self, signal: Signal) {
+        let signal = match signal {
+            Signal::Kill => rustix::process::Signal::KILL,
+            Signal::Term => rustix::process::Signal::TERM,
+        };
+        if let Some(guard) = &*self.guard.lock() {
+            // This fails only if the group is dead already.
+            let _ = kill_process_group(guard.group(), signal);
+        }
+    }
+
+    /// Waits until the child has exited and its output has gone to `on_line`. Cancel-safe.
+    pub async fn exited(&self) -> ExitStatus {
+        let mut receiver = self.status.clone();
+        let status = receiver.wait_for(Option::is_some).await;
+        status
+            .ok()
+            .and_then(|status| *status)
+            .unwrap_or_else(unknown_status)
+    }
+
+    /// Sends `Term`, then `Kill` after `grace` (at once if that is zero), and waits until the whole
+    /// group is dead, so that its ports and files are free.
+    pub async fn stop(&self, grace: Duration) -> ExitStatus {
+        if !grace.is_zero() {
+            self.signal(Signal::Term);
+            // Wait for the pipes too: a wrapper script dies at once, before the program that it
+            // ran.
+            let mut receiver = self.status.clone();
+            let _ = timeout(grace, async { while receiver.changed().await.is_ok() {} }).await;
+        }
+        self.kill_for_good();
+        let status = self.exited().await;
+        let _ = timeout(VANISH_TIMEOUT, async {
+            while platform::group_is_alive(self.group) {
+                sleep(Duration::from_millis(2)).await;
+            }
+        })
+        .await;
+        status
+    }
+
+    fn kill_for_good(&self) {
+        self.signal(Signal::Kill);
+        self.guard.lock().take();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill_for_good();
+    }
+}
+
+/// Stands in for a status that the system did not give us.
+fn unknown_status() -> ExitStatus {
+    ExitStatus::from_raw(255 << 8)
+}
+
+async fn supervise(
+    mut child: Child,
+    on_line: impl Fn(String) + Sync,
+    status: watch::Sender<Option<ExitStatus>>,
+) {
+    let mut stdout = Lines::new(child.stdout.take());
+    let mut stderr = Lines::new(child.stderr.take());
+    let mut running = true;
+    loop {
+        tokio::select! {
+            () = stdout.read(&on_line), if stdout.is_open() => {}
+            () = stderr.read(&on_line), if stderr.is_open() => {}
+            exit = child.wait(), if running => {
+                running = false;
+                stdout.drain(&on_line);
+                stderr.drain(&on_line);
+                status.send_replace(Some(exit.unwrap_or_else(|_| unknown_status())));
+            }
+            else => return,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! A shell that cleans up after rollcheck. It waits on a pipe that only rollcheck has open,
+//! and the kernel closes that pipe however rollcheck ends.
+
+use std::ffi::OsStr;
+use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::Pid;
+
+/// A waiting shell that leads a new process group. Dropping it runs the clean-up to its end.
+#[derive(Debug)]
+pub struct Guard(Child);
+
+impl Guard {
+    /// Starts a shell that will run `clean_up`, with `arguments` as `$1` and so on.
+    pub fn spawn(clean_up: &str, arguments: &[&OsStr]) -> io::Result<Self> {
+        let script = format!("trap '' TERM INT HUP QUIT; echo; read _; {clean_up}");
+        let shell = Command::new("/bin/sh")
+            .args(["-c", &script, "rollcheck-guard"])
+            .args(arguments)
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .current_dir("/")
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| io::Error::other(format!("could not run /bin/sh: {error}")))?;
+        let mut guard = Self(shell);
+        // Until the trap is set, a signal meant for the rest of the group would end the guard.
+        if let Some(mut trapped) = guard.0.stdout.take() {
+            trapped.read_exact(&mut [0])?;
+        }
+        Ok(guard)
+    }
+
+    /// The guard's process group. No other group can take this id while the guard is held.
+    pub fn group(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
+
+    /// Ends the guard without its clean-up.
+    pub fn dismiss(mut self) {
+        let _ = self.0.kill();
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        // This closes the pipe first.
+        let _ = self.0.wait();
+    }
+}

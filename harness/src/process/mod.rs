@@ -1,0 +1,15 @@
+//! Child processes and temporary folders that never outlive rollcheck, even if it dies of `kill
+//! -9`.
+
+mod child;
+mod guard;
+mod lines;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod platform;
+mod scratch;
+#[cfg(test)]
+mod tests;
+
+pub use child::{Process, Signal};
+pub use scratch::ScratchDir;
