@@ -1,0 +1,56 @@
+//! The keys and credentials that a control plane reads from its folder.
+
+use std::path::Path;
+
+use rcgen::KeyPair;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use super::ClusterError;
+use crate::cluster::{crypto_provider, kubeconfig, self_signed_for_loopback};
+
+pub const SERVING_CERT: &str = "serving.crt";
+pub const SERVING_KEY: &str = "serving.key";
+pub const SIGNING_KEY: &str = "service-accounts.key";
+pub const VERIFYING_KEY: &str = "service-accounts.pub";
+pub const TOKENS: &str = "tokens.csv";
+pub const KUBECONFIG: &str = "kubeconfig";
+
+/// Fills `folder` for an API server on `port`, and returns its administrator's client settings.
+pub fn write(folder: &Path, port: u16) -> Result<kube::Config, ClusterError> {
+    let identity = self_signed_for_loopback().map_err(ClusterError::preparing("certificates"))?;
+    let signing_key = KeyPair::generate().map_err(ClusterError::preparing("signing key"))?;
+    let token = random_token()?;
+    let server = format!("https://127.0.0.1:{port}");
+    for (name, text) in [
+        (SERVING_CERT, identity.cert_pem),
+        (SERVING_KEY, identity.key_pem),
+        (SIGNING_KEY, signing_key.serialize_pem()),
+        (VERIFYING_KEY, signing_key.public_key_pem()),
+        (
+            TOKENS,
+            format!("{token},rollcheck,rollcheck,system:masters\n"),
+        ),
+        (KUBECONFIG, kubeconfig(&server, &identity.ca_pem, &token)),
+    ] {
+        std::fs::write(folder.join(name), text).map_err(ClusterError::preparing(name))?;
+    }
+
+    let ca = CertificateDer::from_pem_slice(identity.ca_pem.as_bytes())
+        .map_err(ClusterError::preparing("certificates"))?;
+    let mut config = kube::Config::new(server.parse().map_err(ClusterError::preparing("address"))?);
+    config.root_cert = Some(vec![ca.to_vec()]);
+    config.auth_info.token = Some(token.into());
+    config.default_retry = false;
+    Ok(config)
+}
+
+/// Other local users can reach the port, so the token must be beyond guessing.
+fn random_token() -> Result<String, ClusterError> {
+    let mut bytes = [0; 32];
+    crypto_provider()
+        .secure_random
+        .fill(&mut bytes)
+        .map_err(|error| ClusterError::preparing("token")(rustls::Error::from(error)))?;
+    Ok(hex::encode(bytes))
+}

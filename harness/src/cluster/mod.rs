@@ -1,0 +1,31 @@
+//! A Kubernetes control plane to test against: finding its binaries, running them, and calling its
+//! API.
+
+mod api;
+mod binaries;
+mod credentials;
+mod envtest;
+#[cfg(test)]
+mod fakes;
+mod program;
+mod version;
+
+pub use api::{Api, ApiError, PatchKind};
+#[cfg(test)]
+pub use binaries::binaries_for_tests;
+pub use binaries::{Binaries, BinariesError, find_binaries};
+pub use credentials::{Identity, crypto_provider, kubeconfig, self_signed_for_loopback};
+pub use envtest::{ClusterError, Envtest};
+pub use version::Version;
+
+/// An error's text followed by its sources', since HTTP clients keep the useful part at the bottom.
+fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
