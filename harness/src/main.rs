@@ -1,1 +1,19 @@
-fn main(){}
+//! rollcheck tests Kubernetes rollout controllers; `docs/architecture.md` has a map of the code.
+
+mod check;
+mod cli;
+mod cluster;
+mod controller;
+mod history;
+mod nodes;
+mod process;
+mod proxy;
+mod report;
+mod run;
+mod spec;
+#[cfg(test)]
+mod testing;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

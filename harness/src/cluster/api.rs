@@ -74,7 +74,6 @@ impl ApiError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PatchKind {
     Merge,
-    Json,
     Strategic,
     /// Server-side apply, which takes over any field that another manager owns.
     Apply,
@@ -84,7 +83,7 @@ impl PatchKind {
     fn content_type(self) -> &'static str {
         match self {
             Self::Merge => "application/merge-patch+json",
-            Self::Json => "application/json-patch+json",
+
             Self::Strategic => "application/strategic-merge-patch+json",
             Self::Apply => "application/apply-patch+yaml",
         }

@@ -65,3 +65,10 @@ pub fn kubeconfig(server: &str, ca_pem: &str, token: &str) -> String {
     });
     format!("{config:#}\n")
 }
+
+/// Other local users can reach our ports, so a token must be beyond guessing.
+pub fn random_token() -> Result<String, rustls::Error> {
+    let mut bytes = [0; 32];
+    crypto_provider().secure_random.fill(&mut bytes)?;
+    Ok(hex::encode(bytes))
+}

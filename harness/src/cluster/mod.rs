@@ -8,14 +8,18 @@ mod envtest;
 #[cfg(test)]
 mod fakes;
 mod program;
+mod resource;
 mod version;
 
 pub use api::{Api, ApiError, PatchKind};
 #[cfg(test)]
 pub use binaries::binaries_for_tests;
 pub use binaries::{Binaries, BinariesError, find_binaries};
-pub use credentials::{Identity, crypto_provider, kubeconfig, self_signed_for_loopback};
+pub use credentials::{
+    Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
+};
 pub use envtest::{ClusterError, Envtest};
+pub use resource::{Resource, ResourceError};
 pub use version::Version;
 
 /// An error's text followed by its sources', since HTTP clients keep the useful part at the bottom.

@@ -11,5 +11,5 @@ mod scratch;
 #[cfg(test)]
 mod tests;
 
-pub use child::{Process, Signal};
+pub use child::Process;
 pub use scratch::ScratchDir;

@@ -11,8 +11,9 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+use super::child::Signal;
 use super::lines::LONGEST_LINE;
-use super::{Process, ScratchDir, Signal};
+use super::{Process, ScratchDir};
 
 /// Prints the ids of a child and a grandchild, which both ignore `Term`.
 const STUBBORN_FAMILY: &str = "trap '' TERM; sleep 600 & echo $$ $!; wait";

@@ -7,7 +7,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::ClusterError;
-use crate::cluster::{crypto_provider, kubeconfig, self_signed_for_loopback};
+use crate::cluster::{kubeconfig, random_token, self_signed_for_loopback};
 
 pub const SERVING_CERT: &str = "serving.crt";
 pub const SERVING_KEY: &str = "serving.key";
@@ -20,7 +20,7 @@ pub const KUBECONFIG: &str = "kubeconfig";
 pub fn write(folder: &Path, port: u16) -> Result<kube::Config, ClusterError> {
     let identity = self_signed_for_loopback().map_err(ClusterError::preparing("certificates"))?;
     let signing_key = KeyPair::generate().map_err(ClusterError::preparing("signing key"))?;
-    let token = random_token()?;
+    let token = random_token().map_err(ClusterError::preparing("token"))?;
     let server = format!("https://127.0.0.1:{port}");
     for (name, text) in [
         (SERVING_CERT, identity.cert_pem),
@@ -43,14 +43,4 @@ pub fn write(folder: &Path, port: u16) -> Result<kube::Config, ClusterError> {
     config.auth_info.token = Some(token.into());
     config.default_retry = false;
     Ok(config)
-}
-
-/// Other local users can reach the port, so the token must be beyond guessing.
-fn random_token() -> Result<String, ClusterError> {
-    let mut bytes = [0; 32];
-    crypto_provider()
-        .secure_random
-        .fill(&mut bytes)
-        .map_err(|error| ClusterError::preparing("token")(rustls::Error::from(error)))?;
-    Ok(hex::encode(bytes))
 }

@@ -60,10 +60,7 @@ async fn every_verb_works(api: &Api) {
     for (kind, patch) in [
         (PatchKind::Merge, json!({ "data": { "b": "1" } })),
         (PatchKind::Strategic, json!({ "data": { "c": "1" } })),
-        (
-            PatchKind::Json,
-            json!([{ "op": "remove", "path": "/data/b" }]),
-        ),
+        (PatchKind::Merge, json!({ "data": { "b": null } })),
         // This conflicts with the earlier writes unless it is forced.
         (PatchKind::Apply, map(json!({ "a": "3" }))),
     ] {

@@ -1,0 +1,277 @@
+//! The named rules, and the two that are always on. Each looks at one change.
+
+use std::collections::HashMap;
+
+use super::tally::Measure;
+use super::unit::Unit;
+use super::units::Transition;
+use super::world::{Asked, Effect, World};
+use crate::history::{Entry, Event};
+use crate::spec::{EvalError, Rule};
+
+pub const TRUE_DONE: &str = "true-done";
+pub const RESTS_WHEN_DONE: &str = "rests-when-done";
+
+/// What the rules remember from one change to the next.
+#[derive(Default)]
+pub struct Rules {
+    surge_count: i64,
+    /// How often each object has changed since the rollout was done, while it is.
+    resting: Option<HashMap<String, u32>>,
+}
+
+impl Rules {
+    /// Says how `effect` breaks `rule`, if it does.
+    pub fn broken(
+        &mut self,
+        rule: Rule,
+        world: &World<'_>,
+        effect: &Effect,
+    ) -> Result<Option<String>, EvalError> {
+        if !world.intent().exists {
+            return Ok(None);
+        }
+        Ok(match (rule, effect) {
+            (Rule::WithinSurge, _) => self.within_surge(world, effect)?,
+            (Rule::HonestStatus, Effect::Object { wrote_status: true }) => honest_status(world),
+            (_, Effect::Unit(change)) if !change.outside => match rule {
+                Rule::WithinBudget => within_budget(world, change),
+                Rule::WithinPartition => within_partition(world, change),
+                Rule::NoOverlap => change.created().and_then(|unit| no_overlap(world, unit)),
+                Rule::OnePerIdentity => change
+                    .created()
+                    .and_then(|unit| one_per_identity(world, unit)),
+                Rule::WithinSurge | Rule::HonestStatus => None,
+            },
+            _ => None,
+        })
+    }
+
+    fn within_surge(
+        &mut self,
+        world: &World<'_>,
+        effect: &Effect,
+    ) -> Result<Option<String>, EvalError> {
+        let live = world.units.now.total(Measure::Live);
+        let (count, what) = match (&world.rollout.promises.surge_count, effect) {
+            (None, Effect::Unit(change)) if change.created().is_some() && !change.outside => {
+                (live, "live")
+            }
+            // A promise about something else must still hold for the units once all has settled.
+            (
+                Some(_),
+                Effect::Acknowledged {
+                    after_creating: true,
+                },
+            ) => (live, "live"),
+            (Some(expression), Effect::Object { .. }) if world.workload().is_some() => {
+                let count = world.evaluate(|cel| cel.count(expression))?;
+                if count <= std::mem::replace(&mut self.surge_count, count) {
+                    return Ok(None);
+                }
+                (count, "asked for")
+            }
+            _ => return Ok(None),
+        };
+        let limit =
+            |asked: &Asked| Some(i64::from(asked.intent.replicas) + asked.budget.max_surge?);
+        let exceeded = world
+            .candidates()
+            .all(|asked| limit(asked).is_some_and(|limit| count > limit));
+        Ok(exceeded.then(|| {
+            let (replicas, surge) = (
+                world.intent().replicas,
+                world.asked.budget.max_surge.unwrap_or_default(),
+            );
+            format!(
+                "{count} units are {what}; {replicas} replicas with a surge of {surge} allow {}",
+                i64::from(replicas) + surge
+            )
+        }))
+    }
+
+    /// Once done, the controller changes nothing until something outside does.
+    pub fn rests_when_done(
+        &mut self,
+        world: &World<'_>,
+        entry: &Entry,
+        effect: &Effect,
+    ) -> Option<String> {
+        /// A closing write or two may trail the claim of done; a loop goes on.
+        const TRAILING_WRITES: u32 = 2;
+        match (&entry.event, effect) {
+            (_, Effect::Acknowledged { .. }) if self.resting.is_none() => {
+                self.resting = world.shortfalls().is_empty().then(HashMap::new);
+            }
+            (Event::Request(request), _) if request.actor.is_outside() => self.resting = None,
+            (Event::Intent(_), _) => self.resting = None,
+            (Event::ControllerStarted, _) => self.resting.iter_mut().for_each(HashMap::clear),
+            (_, Effect::Unit(change)) if self.resting.is_some() && !change.outside => {
+                let touched = change
+                    .taken_down()
+                    .or(change.made_unavailable())
+                    .map(|unit| (unit, "taken down"));
+                if let Some((unit, how)) =
+                    touched.or(change.created().map(|unit| (unit, "created")))
+                {
+                    return Some(format!(
+                        "{} was {how} after the rollout was done, with no outside change",
+                        name(unit)
+                    ));
+                }
+            }
+            _ => {}
+        }
+        let (Event::Change(change), Some(counts)) = (&entry.event, &mut self.resting) else {
+            return None;
+        };
+        let count = counts.entry(change.uid().to_owned()).or_default();
+        *count += 1;
+        (*count > TRAILING_WRITES).then(|| {
+            format!(
+                "{} {} changed {count} times after the rollout was done, with no outside change",
+                change.kind,
+                change.name()
+            )
+        })
+    }
+}
+
+fn name(unit: &Unit) -> String {
+    format!("{} ({})", unit.name, unit.version)
+}
+
+fn within_budget(world: &World<'_>, change: &Transition) -> Option<String> {
+    let unit = change.made_unavailable().filter(|_| !change.was_fresh)?;
+    let (units, now) = (&world.units, &world.units.now);
+    let available = now.total(Measure::Available);
+    let believed = available + units.lost_outside.total(Measure::Available);
+    // Where identities are fixed, scaling in has no choice of which units to take.
+    let has_identities = world.rollout.profile.units.identity.is_some();
+    let shares_identity = units
+        .with_identity(&unit.identity)
+        .any(|other| other.uid != unit.uid);
+    let other_identities =
+        now.total(Measure::Present) - now.doubles - i64::from(change.after.is_some());
+    let allows = |asked: &Asked| {
+        let replicas = i64::from(asked.intent.replicas);
+        let is_surplus = has_identities && !shares_identity && other_identities >= replicas;
+        is_surplus
+            || asked
+                .budget
+                .max_unavailable
+                .is_none_or(|budget| believed >= replicas - budget)
+    };
+    if world.candidates().any(allows) {
+        return None;
+    }
+    let (replicas, budget) = (
+        i64::from(world.intent().replicas),
+        world.asked.budget.max_unavailable?,
+    );
+    Some(format!(
+        "{} was taken down with none to spare: {available} of {replicas} units are left available, \
+         and a budget of {budget} needs {}",
+        name(unit),
+        replicas - budget
+    ))
+}
+
+fn within_partition(world: &World<'_>, change: &Transition) -> Option<String> {
+    let (units, base) = (&world.units, world.base_version.as_str());
+    let (old, kept) = (units.now.of(Measure::Live, base), world.intent().kept_old());
+    let new = units.now.total(Measure::Live) - old;
+    if let Some(unit) = change.taken_down().filter(|unit| unit.version == base) {
+        let believed = old + units.lost_outside.of(Measure::Live, base);
+        if world
+            .candidates()
+            .all(|asked| believed < asked.intent.kept_old())
+            && world.intent().version != base
+        {
+            return Some(format!(
+                "{} was taken down, leaving {old} old units; the partition keeps {kept}",
+                name(unit)
+            ));
+        }
+    }
+    let unit = change.created().filter(|unit| unit.version != base)?;
+    let exceeds = |Asked { intent, .. }: &Asked| {
+        intent.partition > 0 && new > i64::from(intent.replicas) - intent.kept_old()
+    };
+    world.candidates().all(exceeds).then(|| {
+        let replicas = world.intent().replicas;
+        format!(
+            "{} makes {new} new units of {replicas}; the partition keeps {kept} at {base}",
+            name(unit)
+        )
+    })
+}
+
+fn no_overlap(world: &World<'_>, unit: &Unit) -> Option<String> {
+    let mut versions = world.units.now.by_version(Measure::Unfinished);
+    let (version, count) =
+        versions.find(|(version, count)| *version != unit.version && *count > 0)?;
+    Some(format!(
+        "{} was created while {count} units of {version} were still there",
+        name(unit)
+    ))
+}
+
+fn one_per_identity(world: &World<'_>, unit: &Unit) -> Option<String> {
+    let other = world
+        .units
+        .with_identity(&unit.identity)
+        .find(|other| other.uid != unit.uid && !other.finished)?;
+    Some(format!(
+        "{} was created while {} still had its identity, {}",
+        name(unit),
+        name(other),
+        unit.identity
+    ))
+}
+
+fn honest_status(world: &World<'_>) -> Option<String> {
+    let (units, version) = (&world.units, &world.intent().version);
+    let is_certain = (world.landed && world.status.observed) || world.superseded.is_empty();
+    let untruths = world.status.untruths(
+        &units.now,
+        &[&units.drift, &units.earlier_drift],
+        is_certain.then_some(version),
+    );
+    untruths.first().map(|untruth| {
+        format!("the status was written with a count that was never true: {untruth}")
+    })
+}
+
+/// A claim of done is never written while a unit that should be updated is old or unavailable.
+pub fn true_done(world: &World<'_>, effect: &Effect) -> Option<String> {
+    let is_claim =
+        matches!(effect, Effect::Object { wrote_status: true }) && world.status.claims_done();
+    if !is_claim || !world.intent().exists {
+        return None;
+    }
+    let units = &world.units;
+    let objection = |Asked { intent, .. }: &Asked| {
+        let (wanted, version) = (world.rollout.to_update(intent), &intent.version);
+        let available = units.now.of(Measure::Available, version);
+        let old = units.now.total(Measure::Live) - units.now.of(Measure::Live, version);
+        if available + units.lost_outside.of(Measure::Available, version) < wanted {
+            Some(format!(
+                "the status was written as done with {available} of {wanted} units available at {version}"
+            ))
+        } else if wanted > 0 && old > intent.kept_old() {
+            Some(format!(
+                "the status was written as done with {old} units not at {version}"
+            ))
+        } else {
+            None
+        }
+    };
+    // The claim says that the latest spec was seen, so an earlier one is no excuse once it has landed.
+    let excused = !world.landed
+        && world
+            .superseded
+            .iter()
+            .any(|asked| objection(asked).is_none());
+    objection(&world.asked).filter(|_| !excused)
+}

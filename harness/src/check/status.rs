@@ -1,0 +1,136 @@
+//! The controller's claims about the workload, and the counts that the units would bear out.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use super::tally::{Drift, Measure, Tally};
+use crate::spec::{EvalError, Evaluator, Expression, Profile, scope};
+
+/// A count is `None` when the profile has no reading for it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub observed: bool,
+    pub done: bool,
+    pub replicas: Option<i64>,
+    pub ready: Option<i64>,
+    pub available: Option<i64>,
+    pub updated: Option<i64>,
+    pub current_revision: String,
+    pub update_revision: String,
+}
+
+/// A count in the status that the units don't bear out.
+pub struct Untruth {
+    field: &'static str,
+    claimed: i64,
+    truth: RangeInclusive<i64>,
+}
+
+impl std::fmt::Display for Untruth {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            field,
+            claimed,
+            truth,
+        } = self;
+        write!(
+            f,
+            "`status.{field}` is {claimed}, but the units give {}",
+            truth.start()
+        )?;
+        if truth.start() != truth.end() {
+            write!(f, " to {}", truth.end())?;
+        }
+        Ok(())
+    }
+}
+
+impl Status {
+    /// What expressions see while there is no workload.
+    pub fn absent(profile: &Profile) -> Self {
+        let reading = &profile.status;
+        Self {
+            replicas: reading.replicas.as_ref().map(|_| 0),
+            ready: reading.ready.as_ref().map(|_| 0),
+            available: reading.available.as_ref().map(|_| 0),
+            updated: reading.updated.as_ref().map(|_| 0),
+            ..Self::default()
+        }
+    }
+
+    pub fn read(profile: &Profile, cel: &mut Evaluator<'_>) -> Result<Self, EvalError> {
+        type Reading = Option<Expression<scope::Workload>>;
+        let reading = &profile.status;
+        let mut count = |reading: &Reading| reading.as_ref().map(|e| cel.count(e)).transpose();
+        let (replicas, ready) = (count(&reading.replicas)?, count(&reading.ready)?);
+        let (available, updated) = (count(&reading.available)?, count(&reading.updated)?);
+        let mut text =
+            |reading: &Reading| reading.as_ref().map_or(Ok(String::new()), |e| cel.text(e));
+        Ok(Self {
+            replicas,
+            ready,
+            available,
+            updated,
+            current_revision: text(&reading.current_revision)?,
+            update_revision: text(&reading.update_revision)?,
+            observed: cel.holds(&reading.observed)?,
+            done: cel.holds(&reading.done)?,
+        })
+    }
+
+    pub fn claims_done(&self) -> bool {
+        self.observed && self.done
+    }
+
+    /// The counts that no fair way of counting gives, now or at any time during `drifts`.
+    ///
+    /// Controllers may count terminating and finished units or not, and may count two units with
+    /// one identity once. `updated` is judged only when the version it refers to is certain.
+    pub fn untruths(&self, now: &Tally, drifts: &[&Drift], version: Option<&str>) -> Vec<Untruth> {
+        let range = |least: Measure, most: &[Measure], version: Option<&str>| {
+            let count = |tally: &Tally, measure| {
+                version.map_or_else(|| tally.total(measure), |v| tally.of(measure, v))
+            };
+            let gained: i64 = drifts
+                .iter()
+                .map(|d| count(&d.gained, least) + d.lost.doubles)
+                .sum();
+            let upper = |measure: &Measure| {
+                count(now, *measure) + drifts.iter().map(|d| count(&d.lost, *measure)).sum::<i64>()
+            };
+            (count(now, least) - gained - now.doubles).max(0)..=most.iter().map(upper).sum()
+        };
+        let with_lingering = |measure| range(measure, &[measure, Measure::Lingering], None);
+        [
+            (
+                "replicas",
+                self.replicas,
+                range(Measure::Live, &[Measure::Present], None),
+            ),
+            ("ready", self.ready, with_lingering(Measure::Ready)),
+            (
+                "available",
+                self.available,
+                with_lingering(Measure::Available),
+            ),
+            (
+                "updated",
+                version.and(self.updated),
+                range(Measure::Live, &[Measure::Present], version),
+            ),
+        ]
+        .into_iter()
+        .filter_map(|(field, claimed, truth)| {
+            claimed
+                .filter(|claimed| !truth.contains(claimed))
+                .map(|claimed| Untruth {
+                    field,
+                    claimed,
+                    truth,
+                })
+        })
+        .collect()
+    }
+}

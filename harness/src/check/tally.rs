@@ -1,0 +1,84 @@
+//! Counts of units by version, kept up one change at a time so that rules never scan the units.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use super::unit::Unit;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Measure {
+    /// In any state.
+    Present,
+    /// Neither terminating nor finished.
+    Live,
+    Ready,
+    Available,
+    Terminating,
+    /// Terminating and still ready. Controllers differ on whether these count as ready.
+    Lingering,
+    /// Not finished, so that its containers may be running.
+    Unfinished,
+}
+
+impl Measure {
+    pub const ALL: [Self; 7] = [
+        Self::Present,
+        Self::Live,
+        Self::Ready,
+        Self::Available,
+        Self::Terminating,
+        Self::Lingering,
+        Self::Unfinished,
+    ];
+
+    pub fn includes(self, unit: &Unit) -> bool {
+        match self {
+            Self::Present => true,
+            Self::Live => unit.is_live(),
+            Self::Ready => unit.is_live() && unit.ready,
+            Self::Available => unit.available,
+            Self::Terminating => unit.terminating,
+            Self::Lingering => unit.terminating && unit.ready,
+            Self::Unfinished => !unit.finished,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Tally {
+    by_version: BTreeMap<String, [i64; Measure::ALL.len()]>,
+    /// Units that share their identity with an earlier one.
+    pub doubles: i64,
+}
+
+impl Tally {
+    pub fn add(&mut self, measure: Measure, version: &str, amount: i64) {
+        self.by_version.entry(version.to_owned()).or_default()[measure as usize] += amount;
+    }
+
+    pub fn total(&self, measure: Measure) -> i64 {
+        self.by_version
+            .values()
+            .map(|counts| counts[measure as usize])
+            .sum()
+    }
+
+    pub fn of(&self, measure: Measure, version: &str) -> i64 {
+        self.by_version
+            .get(version)
+            .map_or(0, |counts| counts[measure as usize])
+    }
+
+    pub fn by_version(&self, measure: Measure) -> impl Iterator<Item = (&str, i64)> {
+        self.by_version
+            .iter()
+            .map(move |(version, counts)| (version.as_str(), counts[measure as usize]))
+    }
+}
+
+/// How far the counts have moved over some stretch, in each direction.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Drift {
+    pub gained: Tally,
+    pub lost: Tally,
+}

@@ -1,0 +1,145 @@
+//! A unit, read from its own object: the version from its spec, availability from its status.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::spec::{APP_LABEL, EvalError, Evaluator, Fact, Profile, WORKLOAD_NAME, items};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts that expressions read"
+)]
+pub struct Unit {
+    pub name: String,
+    pub uid: String,
+    pub version: String,
+    pub identity: String,
+    pub ready: bool,
+    pub available: bool,
+    pub terminating: bool,
+    /// Failed or succeeded.
+    pub finished: bool,
+    pub mid_lifecycle: bool,
+    pub node: String,
+    pub claims: Vec<String>,
+    /// When it became ready, in Unix milliseconds, if only time stands between it and availability.
+    #[serde(skip)]
+    pub serving_since: Option<i64>,
+}
+
+impl Unit {
+    /// Reads a pod. `available` depends on the time, and is left for the caller.
+    pub fn read(pod: &Value, profile: &Profile) -> Result<Option<Self>, EvalError> {
+        let reading = &profile.units;
+        let facts = |_: Fact<'_>| Ok(Cow::Borrowed(pod));
+        let mut cel = Evaluator::new(&facts);
+        let selected = match &reading.select {
+            Some(select) => cel.holds(select)?,
+            None => pod["metadata"]["labels"][APP_LABEL] == WORKLOAD_NAME,
+        };
+        if !selected {
+            return Ok(None);
+        }
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let name = text(&pod["metadata"]["name"]);
+        let terminating = !pod["metadata"]["deletionTimestamp"].is_null();
+        let finished = matches!(
+            pod["status"]["phase"].as_str(),
+            Some("Failed" | "Succeeded")
+        );
+        let ready_since = true_condition(pod, "Ready")
+            .filter(|_| !finished)
+            .map(|ready| {
+                let since = ready["lastTransitionTime"]
+                    .as_str()
+                    .and_then(|time| time.parse().ok());
+                since.map_or(0, Timestamp::as_millisecond)
+            });
+        let in_service = reading
+            .available
+            .as_ref()
+            .map_or(Ok(true), |c| cel.holds(c))?;
+        Ok(Some(Self {
+            uid: text(&pod["metadata"]["uid"]),
+            version: reading
+                .version
+                .as_ref()
+                .map_or_else(|| Ok(image_tag(pod)), |e| cel.text(e))?,
+            identity: reading
+                .identity
+                .as_ref()
+                .map_or_else(|| Ok(name.clone()), |e| cel.text(e))?,
+            ready: ready_since.is_some(),
+            available: false,
+            terminating,
+            finished,
+            mid_lifecycle: reading
+                .mid_lifecycle
+                .as_ref()
+                .map_or(Ok(false), |c| cel.holds(c))?,
+            node: text(&pod["spec"]["nodeName"]),
+            claims: items(&pod["spec"]["volumes"])
+                .filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
+                .map(str::to_owned)
+                .collect(),
+            serving_since: ready_since
+                .filter(|_| in_service && !terminating && runs_as_specified(pod)),
+            name,
+        }))
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.terminating && !self.finished
+    }
+
+    pub fn state(&self) -> &'static str {
+        match self {
+            Self {
+                terminating: true, ..
+            } => "terminating",
+            Self { finished: true, .. } => "finished",
+            Self {
+                available: true, ..
+            } => "available",
+            Self { ready: true, .. } => "ready, not yet available",
+            _ if self.node.is_empty() => "not scheduled",
+            _ => "not ready",
+        }
+    }
+}
+
+fn true_condition<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
+    items(&pod["status"]["conditions"]).find(|c| c["type"] == name && c["status"] == "True")
+}
+
+fn image_tag(pod: &Value) -> String {
+    let containers = &pod["spec"]["containers"];
+    let main = items(containers)
+        .find(|c| c["name"] == WORKLOAD_NAME)
+        .unwrap_or(&containers[0]);
+    main["image"]
+        .as_str()
+        .and_then(|image| image.rsplit(':').next())
+        .unwrap_or_default()
+        .to_owned()
+}
+
+/// `Ready` lags behind a closed gate or a changed image, but the pod is out of service at once.
+fn runs_as_specified(pod: &Value) -> bool {
+    let gates_open = items(&pod["spec"]["readinessGates"]).all(|gate| {
+        gate["conditionType"]
+            .as_str()
+            .is_some_and(|name| true_condition(pod, name).is_some())
+    });
+    let runs = |container: &Value| {
+        items(&pod["status"]["containerStatuses"]).any(|status| {
+            status["name"] == container["name"] && status["image"] == container["image"]
+        })
+    };
+    gates_open && items(&pod["spec"]["containers"]).all(runs)
+}

@@ -1,0 +1,325 @@
+//! A lane's state, replayed from its history. The run paces itself by it, and the checker judges it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::status::{Status, Untruth};
+use super::tally::Measure;
+use super::unit::Unit;
+use super::units::{Transition, Units};
+use crate::history::{Change, Entry, Event, Header, Request};
+use crate::spec::{Budget, EvalError, Intent, Rollout, WORKLOAD_NAME};
+
+/// Something that the user asked for, with the budgets that follow from it.
+#[derive(Debug, Clone, Default)]
+pub struct Asked {
+    pub intent: Intent,
+    pub budget: Budget,
+}
+
+/// What an entry did that rules care about.
+#[derive(Debug)]
+pub enum Effect {
+    None,
+    Unit(Box<Transition>),
+    /// An object that is no unit changed.
+    Object {
+        wrote_status: bool,
+    },
+    /// The controller has shown that it has seen every change; it had created units since it last did.
+    Acknowledged {
+        after_creating: bool,
+    },
+}
+
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts that expressions read"
+)]
+pub struct World<'a> {
+    pub(super) rollout: &'a Rollout,
+    pub(super) lane: String,
+    started: i64,
+    now: i64,
+    /// By kind, then name.
+    pub(super) objects: BTreeMap<String, BTreeMap<String, Arc<Value>>>,
+    pub units: Units,
+    pub status: Status,
+    pub(super) asked: Asked,
+    /// Earlier intents, on which the controller may still be acting.
+    pub(super) superseded: Vec<Asked>,
+    /// Whether the writes for `asked` have all landed.
+    pub(super) landed: bool,
+    /// The version that every unit last had, which is what a partition keeps.
+    pub(super) base_version: String,
+    pub crashed: bool,
+    pub held: bool,
+    pub(super) refused: i64,
+    pub(super) denied: bool,
+    pub(super) saved: Map<String, Value>,
+    outside_versions: HashSet<u64>,
+    outside_deletions: HashSet<String>,
+    /// The UIDs of what the scenario wrote itself.
+    pub(super) scenario_objects: HashSet<String>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(rollout: &'a Rollout, header: &Header) -> Self {
+        let started = header.started.as_millisecond();
+        Self {
+            rollout,
+            lane: header.lane.clone(),
+            started,
+            now: started,
+            objects: BTreeMap::new(),
+            units: Units::default(),
+            status: Status::absent(&rollout.profile),
+            asked: Asked {
+                intent: rollout.defaults.clone(),
+                budget: Budget::default(),
+            },
+            superseded: Vec::new(),
+            landed: true,
+            base_version: String::new(),
+            crashed: false,
+            held: false,
+            refused: 0,
+            denied: false,
+            saved: Map::new(),
+            outside_versions: HashSet::new(),
+            outside_deletions: HashSet::new(),
+            scenario_objects: HashSet::new(),
+        }
+    }
+
+    pub fn intent(&self) -> &Intent {
+        &self.asked.intent
+    }
+
+    pub fn objects(&self, kind: &str) -> impl Iterator<Item = &Arc<Value>> {
+        self.objects
+            .get(kind)
+            .into_iter()
+            .flat_map(BTreeMap::values)
+    }
+
+    pub(super) fn workload(&self) -> Option<&Value> {
+        self.objects
+            .get(&self.rollout.workload_kind.kind)?
+            .get(WORKLOAD_NAME)
+            .map(AsRef::as_ref)
+    }
+
+    /// Every intent that the controller may be acting on.
+    pub(super) fn candidates(&self) -> impl Iterator<Item = &Asked> {
+        self.superseded.iter().chain([&self.asked])
+    }
+
+    /// Lets time pass to `ms` after the lane's start, and says whether a unit became available.
+    pub fn advance(&mut self, ms: u64) -> bool {
+        // Timestamps are cut to whole milliseconds at the start and again at each entry.
+        const ROUNDING: i64 = 2;
+        self.now = self.now.max(
+            self.started
+                .saturating_add_unsigned(ms)
+                .saturating_add(ROUNDING),
+        );
+        self.units.mature(self.now, self.min_ready())
+    }
+
+    fn min_ready(&self) -> i64 {
+        i64::from(self.intent().min_ready_seconds) * 1000
+    }
+
+    pub fn apply(&mut self, entry: &Entry) -> Result<Effect, EvalError> {
+        self.advance(entry.ms);
+        match &entry.event {
+            Event::Change(change) => return self.change(change, entry.rv),
+            Event::Quiet => return self.acknowledge(),
+            Event::Request(request) => self.request(request),
+            Event::Intent(intent) => self.ask(intent)?,
+            Event::Step(_) => self.landed = true,
+            Event::Answered { denied } => self.denied = denied.is_some(),
+            Event::Saved(values) => self.saved.extend(values.clone()),
+            Event::Held(_) => self.held = true,
+            Event::Released => self.held = false,
+            Event::Crashed(_) => self.crashed = true,
+            Event::ControllerStarted => (self.crashed, self.held) = (false, false),
+            _ => {}
+        }
+        Ok(Effect::None)
+    }
+
+    fn ask(&mut self, intent: &Intent) -> Result<(), EvalError> {
+        let asked = Asked {
+            intent: intent.clone(),
+            budget: self.rollout.budget(intent)?,
+        };
+        let earlier = std::mem::replace(&mut self.asked, asked);
+        if earlier.intent.exists {
+            self.superseded.push(earlier);
+        } else {
+            self.base_version.clone_from(&intent.version);
+        }
+        self.landed = false;
+        self.read_status()
+    }
+
+    fn request(&mut self, request: &Request) {
+        self.refused += i64::from(request.is_refused());
+        if !request.actor.is_outside() || !request.succeeded() {
+            return;
+        }
+        self.outside_versions.extend(request.version);
+        if request.is_deletion() {
+            self.outside_deletions.extend(request.uid.clone());
+        } else if request.actor == crate::history::Actor::Scenario {
+            self.scenario_objects.extend(request.uid.clone());
+        }
+    }
+
+    fn change(&mut self, change: &Change, rv: u64) -> Result<Effect, EvalError> {
+        let objects = self.objects.entry(change.kind.clone()).or_default();
+        let before = if change.deleted {
+            objects.remove(change.name())
+        } else {
+            objects.insert(change.name().to_owned(), Arc::clone(&change.object))
+        };
+        let is_going = change.deleted || !change.object["metadata"]["deletionTimestamp"].is_null();
+        let outside = self.outside_versions.contains(&rv)
+            || (is_going && self.outside_deletions.contains(change.uid()));
+        if change.kind == "Pod" {
+            let unit = if change.deleted {
+                None
+            } else {
+                Unit::read(&change.object, &self.rollout.profile)?
+            };
+            if unit.is_some() || self.units.get(change.uid()).is_some() {
+                let transition =
+                    self.units
+                        .replace(change.uid(), unit, outside, self.now, self.min_ready());
+                return Ok(Effect::Unit(Box::new(transition)));
+            }
+        }
+        let is_workload =
+            change.kind == self.rollout.workload_kind.kind && change.name() == WORKLOAD_NAME;
+        if is_workload || self.rollout.status_reads(&change.kind) {
+            self.read_status()?;
+        }
+        let status_differs =
+            before.is_some_and(|before| before["status"] != change.object["status"]);
+        Ok(Effect::Object {
+            wrote_status: is_workload && status_differs && !outside,
+        })
+    }
+
+    fn read_status(&mut self) -> Result<(), EvalError> {
+        let profile = &self.rollout.profile;
+        self.status = match self.workload() {
+            Some(_) => self.evaluate(|cel| Status::read(profile, cel))?,
+            None => Status::absent(profile),
+        };
+        Ok(())
+    }
+
+    /// Quiet is only a pause, so nothing is taken as seen until the status shows it.
+    fn acknowledge(&mut self) -> Result<Effect, EvalError> {
+        if !self.has_seen_spec()? {
+            return Ok(Effect::None);
+        }
+        self.superseded.clear();
+        let now = &self.units.now;
+        // A status that still counts a unit which the scenario deleted hasn't shown that it knows.
+        let overlooks_loss = self.units.lost_outside.total(Measure::Ready) > 0
+            && self
+                .status
+                .ready
+                .is_some_and(|ready| ready > now.total(Measure::Ready));
+        if overlooks_loss || !self.untruths().is_empty() {
+            return Ok(Effect::None);
+        }
+        let version = &self.asked.intent.version;
+        if now.total(Measure::Present) == now.of(Measure::Available, version)
+            && self.shortfalls().is_empty()
+        {
+            self.base_version.clone_from(version);
+        }
+        let after_creating = self.units.drift.gained.total(Measure::Present) > 0;
+        self.units.acknowledge();
+        Ok(Effect::Acknowledged { after_creating })
+    }
+
+    /// Whether the controller, and whatever it acts through, has seen the last step.
+    pub fn has_seen_spec(&self) -> Result<bool, EvalError> {
+        match &self.rollout.profile.status.caught_up {
+            Some(caught_up) if self.status.observed => self.evaluate(|cel| cel.holds(caught_up)),
+            _ => Ok(self.status.observed),
+        }
+    }
+
+    /// The counts in the status that differ from the units as they are now.
+    pub fn untruths(&self) -> Vec<Untruth> {
+        self.status
+            .untruths(&self.units.now, &[], Some(&self.intent().version))
+    }
+
+    /// What keeps the rollout from being done, by the controller's word and by the units.
+    pub fn shortfalls(&self) -> Vec<String> {
+        let (intent, now) = (self.intent(), &self.units.now);
+        if self.workload().is_none() {
+            return vec!["there is no workload".to_owned()];
+        }
+        let replicas = i64::from(intent.replicas);
+        let (present, available) = (now.total(Measure::Present), now.total(Measure::Available));
+        let (updated, wanted) = (
+            now.of(Measure::Live, &intent.version),
+            self.rollout.to_update(intent),
+        );
+        let mut found = Vec::new();
+        if present != replicas {
+            found.push(format!("there are {present} units, not {replicas}"));
+        }
+        if available < replicas {
+            found.push(format!("{available} of {replicas} units are available"));
+        }
+        if updated < wanted {
+            found.push(format!(
+                "{updated} of {wanted} units are at {}",
+                intent.version
+            ));
+        }
+        if self.rollout.profile.units.mid_lifecycle.is_some() {
+            let unfinished = self
+                .units
+                .sorted()
+                .into_iter()
+                .filter(|unit| unit.mid_lifecycle);
+            found.extend(unfinished.map(|unit| format!("{} is mid-lifecycle", unit.name)));
+        }
+        if !self.status.observed {
+            found.push("the status has not observed the latest spec".to_owned());
+        } else if !self.status.done {
+            found.push("the status does not say done".to_owned());
+        }
+        found.extend(self.untruths().iter().map(ToString::to_string));
+        found
+    }
+
+    /// Equal for states that differ in nothing that counts as progress.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let objects: Vec<usize> = self.objects.values().map(BTreeMap::len).collect();
+        (
+            &self.units.now,
+            &self.status,
+            objects,
+            self.crashed,
+            self.held,
+        )
+            .hash(&mut hasher);
+        hasher.finish()
+    }
+}

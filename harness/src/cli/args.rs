@@ -1,0 +1,145 @@
+//! The commands and their flags.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::cluster::Version;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0         something ran, and all that ran passed or is a known failure
+  1         the controller broke a rule
+  2         bad usage or a bad file; nothing was started
+  3         no verdict: the cluster, the controller's start or the harness failed
+  4         nothing ran, in all or in a suite named with --suite
+  130, 143  interrupted; what had finished is reported";
+
+/// A test harness and conformance suite for Kubernetes rollout controllers
+#[derive(Debug, Parser)]
+#[command(name = "rollcheck", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Start a cluster and a controller, run the suites, and write reports
+    #[command(after_help = EXIT_CODES)]
+    Run(Run),
+    /// Show what would run, and what is unsupported
+    List(List),
+    /// Check scenarios and profiles for mistakes, with no cluster
+    Validate(Validate),
+    /// Judge a recorded run again, with no cluster
+    Check(Check),
+}
+
+#[derive(Debug, Args)]
+pub struct Choice {
+    /// A built-in suite, a folder of scenarios or one file; repeatable [default: all built-in]
+    #[arg(long = "suite", value_name = "NAME|PATH")]
+    pub suites: Vec<String>,
+    /// Only scenarios whose `suite/name` contains this; repeatable
+    #[arg(long = "filter", value_name = "TEXT")]
+    pub filters: Vec<String>,
+    /// Set one of the profile's `vars`; repeatable
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
+}
+
+#[derive(Debug, Args)]
+pub struct Run {
+    /// A built-in profile (see `rollcheck list`) or a file
+    #[arg(long, value_name = "NAME|PATH")]
+    pub profile: String,
+    #[command(flatten)]
+    pub choice: Choice,
+    /// Where reports go [default: $ARTIFACTS, else ./rollcheck-results]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The cluster to start
+    #[arg(long, value_enum, default_value_t = Cluster::Envtest)]
+    pub cluster: Cluster,
+    /// The control plane's version [default: what envtest's variables name, else 1.34.3]
+    #[arg(long, value_name = "X.Y.Z")]
+    pub kubernetes_version: Option<Version>,
+    /// Run this program with the profile's arguments
+    #[arg(long, value_name = "PATH")]
+    pub controller_bin: Option<PathBuf>,
+    /// How many scenarios run at once [default: 12 for each core, up to 48]
+    #[arg(long, value_name = "N", value_parser = positive::<NonZeroUsize>)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Try each scenario this often; it fails if any try does
+    #[arg(long, value_name = "N", default_value = "1", value_parser = positive::<NonZeroU32>)]
+    pub repeat: NonZeroU32,
+    /// Seed for the kubelet's random order; each repeat adds one
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// Fail on known failures too, and on those that now pass
+    #[arg(long)]
+    pub strict: bool,
+    /// Multiply the profile's deadlines and quiet window, for a slow machine
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = scale)]
+    pub timeout_scale: f64,
+    /// Run only what failed or had no verdict in the last run in the output folder
+    #[arg(long)]
+    pub failed: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Cluster {
+    /// etcd and an API server, with simulated nodes
+    Envtest,
+}
+
+#[derive(Debug, Args)]
+pub struct List {
+    /// A built-in profile or a file [default: list the profiles and the scenarios]
+    #[arg(long, value_name = "NAME|PATH")]
+    pub profile: Option<String>,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+#[derive(Debug, Args)]
+pub struct Validate {
+    /// Scenarios, profiles, or folders of them
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// Check the scenarios' names for writes and kinds against this profile [default: a built-in one]
+    #[arg(long, value_name = "NAME|PATH")]
+    pub profile: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Check {
+    /// The output folder of an earlier run
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text
+        .split_once('=')
+        .ok_or("write it as KEY=VALUE, such as source=../controller")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+fn positive<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    let is_sane = text.parse::<u32>().is_ok_and(|number| number <= 100_000);
+    text.parse()
+        .ok()
+        .filter(|_| is_sane)
+        .ok_or("expected a whole number from 1 to 100000")
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    let factor = text
+        .parse()
+        .ok()
+        .filter(|factor| (0.01..=1000.0).contains(factor));
+    factor.ok_or("expected a number from 0.01 to 1000, such as 2.5")
+}

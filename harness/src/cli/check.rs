@@ -1,0 +1,68 @@
+//! `rollcheck check`.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::args::Check;
+use super::{UsageError, say};
+use crate::check::{self, Finding};
+use crate::report::{Attempt, Case, Outcome, text};
+use crate::run::output::{self, OutputError};
+use crate::spec::Profile;
+
+pub fn check(Check { folder }: &Check) -> Result<u8, UsageError> {
+    if !output::has_current_report(folder) {
+        return Err(OutputError::NoReport(folder.clone()).into());
+    }
+    let mut report = output::read_report(folder)?;
+    // A case that was cut short has a reason instead of a verdict, and keeps it.
+    let is_whole =
+        |case: &&mut Case| case.ran() && (case.outcome != Outcome::Error || case.reason.is_none());
+    for case in report.cases.iter_mut().filter(is_whole) {
+        let recorded = case.outcome;
+        judge(case, folder, report.strict);
+        let note = if case.outcome == recorded {
+            ""
+        } else {
+            "  (the recorded verdict differs)"
+        };
+        say(&format!("{}{note}", text::line(case)));
+    }
+    report.signal = None;
+    report.finish(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
+    say(&format!("\n{}", text::summary(&report)));
+    Ok(report.exit_code)
+}
+
+fn judge(case: &mut Case, folder: &Path, strict: bool) {
+    let (id, mut known) = (case.id(), Vec::new());
+    for attempt in &mut case.tries {
+        match output::read_try(&folder.join(&attempt.history)) {
+            Ok((history, _)) if history.header.case != id => {
+                attempt.void(Finding::no_verdict(format!(
+                    "{} is the history of {}",
+                    attempt.history, history.header.case
+                )));
+            }
+            Ok((history, log)) => {
+                known = Profile::from_source(&history.header.profile)
+                    .map(|profile| profile.known_failures)
+                    .unwrap_or_default();
+                *attempt = Attempt::new(
+                    check::check(&history),
+                    &history,
+                    attempt.history.clone(),
+                    &log,
+                );
+            }
+            Err(error) => attempt.void(Finding::no_verdict(error.to_string())),
+        }
+    }
+    case.conclude(&known, strict);
+    if case.tries.is_empty() {
+        case.set_aside(
+            Outcome::Error,
+            "the report names no history for it".to_owned(),
+        );
+    }
+}

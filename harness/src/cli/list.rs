@@ -1,0 +1,76 @@
+//! `rollcheck list`.
+
+use super::args::{Choice, List};
+use super::{UsageError, say};
+use crate::report::{Outcome, exit, text::printable};
+use crate::run::catalog::{self, InputError};
+use crate::run::{Plan, Selection};
+use crate::spec::Scenario;
+
+pub fn list(List { profile, choice }: &List) -> Result<u8, UsageError> {
+    let lines = match profile {
+        Some(profile) => cases(profile, choice)?,
+        None => scenarios(choice)?,
+    };
+    say(&printable(&lines.join("\n")));
+    Ok(exit::PASSED)
+}
+
+fn cases(profile: &str, choice: &Choice) -> Result<Vec<String>, InputError> {
+    let selection = Selection {
+        suites: choice.suites.clone(),
+        filters: choice.filters.clone(),
+        only: None,
+    };
+    let plan = Plan::new(catalog::profile(profile, &choice.settings)?, &selection)?;
+    let cases = || {
+        plan.cases
+            .iter()
+            .map(|planned| &planned.case)
+            .filter(|case| selection.matches(&case.id()))
+    };
+    let mut lines = Vec::new();
+    for case in cases() {
+        let known = case.known_failures(&plan.profile.known_failures).next();
+        lines.push(match (&case.reason, known) {
+            (Some(reason), _) => format!("unsupported  {}: {reason}", case.id()),
+            (None, Some(known)) => format!("known        {}: {}", case.id(), known.why.trim()),
+            (None, None) => format!("run          {}", case.id()),
+        });
+    }
+    let unsupported = cases()
+        .filter(|case| case.outcome == Outcome::Unsupported)
+        .count();
+    lines.push(format!(
+        "\n{}: {} would run, {unsupported} unsupported",
+        plan.profile.name,
+        plan.pending().count()
+    ));
+    Ok(lines)
+}
+
+fn scenarios(choice: &Choice) -> Result<Vec<String>, InputError> {
+    let selection = Selection {
+        filters: choice.filters.clone(),
+        ..Selection::default()
+    };
+    let mut lines = vec![format!(
+        "Profiles: {}",
+        catalog::built_in_profiles().join(", ")
+    )];
+    let mut files = catalog::scenarios(&choice.suites)?;
+    files.retain(|file| selection.matches(&format!("{}/{}", file.suite, file.stem)));
+    let width = files.iter().map(|file| file.stem.len()).max().unwrap_or(0);
+    for suite in files.chunk_by(|a, b| a.suite == b.suite) {
+        lines.push(format!("\n{}", suite[0].suite));
+        for file in suite {
+            let variants = Scenario::variants(file.document.clone())?;
+            lines.extend(
+                variants
+                    .first()
+                    .map(|first| format!("  {:width$}  {}", file.stem, first.scenario.title)),
+            );
+        }
+    }
+    Ok(lines)
+}

@@ -1,0 +1,230 @@
+//! `rollcheck run`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::args::Run;
+use super::progress::Progress;
+use super::{UsageError, complain, say};
+use crate::report::{Outcome, Report, exit, text};
+use crate::run::output::{self, Output};
+use crate::run::{self, Plan, Planned, Selection, Settings, catalog};
+
+pub fn run(arguments: &Run) -> Result<u8, UsageError> {
+    let artifacts = std::env::var_os("ARTIFACTS")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from);
+    let folder = arguments
+        .out
+        .clone()
+        .or(artifacts)
+        .unwrap_or_else(|| "rollcheck-results".into());
+    let (plan, settings) = match prepare(arguments, &folder) {
+        Ok(prepared) => prepared,
+        Err(error) => {
+            // CI would otherwise publish the last run's reports as this one's.
+            let _ = Output::withdraw_reports(&folder);
+            return Err(error);
+        }
+    };
+    let output = Output::claim(&folder)?;
+    let progress = Progress::new(plan.pending().count());
+    let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
+    let report = runtime.block_on(run::run(
+        &plan,
+        &settings,
+        blank_report(&plan, arguments),
+        &output,
+        &progress,
+        interruption(),
+    ));
+    // Dropping the tasks kills the processes that they own.
+    drop(runtime);
+    progress.finish();
+    let written = output.write_reports(&report);
+    say(&format!("\n{}", text::summary(&report)));
+    if let Err(error) = written {
+        complain(&error);
+        return Ok(if report.exit_code == exit::FAILED {
+            exit::FAILED
+        } else {
+            exit::NO_VERDICT
+        });
+    }
+    say(&format!("Reports are in {}", folder.display()));
+    Ok(report.exit_code)
+}
+
+fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageError> {
+    let profile = catalog::profile(&arguments.profile, &arguments.choice.settings)?;
+    let mut selection = Selection {
+        suites: arguments.choice.suites.clone(),
+        filters: arguments.choice.filters.clone(),
+        only: None,
+    };
+    if arguments.failed {
+        let last = output::read_report(folder)?;
+        if last.profile != profile.name {
+            let message = format!(
+                "the last run in {} was of `{}`; use that --profile, or another --out",
+                folder.display(),
+                last.profile
+            );
+            return Err(UsageError::Other(message));
+        }
+        let failed = last
+            .cases
+            .iter()
+            .filter(|case| matches!(case.outcome, Outcome::Failed | Outcome::Error));
+        selection.only = Some(failed.map(crate::report::Case::id).collect());
+    }
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let settings = Settings {
+        kubernetes: arguments.kubernetes_version,
+        controller_bin: arguments
+            .controller_bin
+            .as_deref()
+            .map(program)
+            .transpose()?,
+        jobs: arguments
+            .jobs
+            .or(NonZeroUsize::new((cores * 12).min(48)))
+            .unwrap_or(NonZeroUsize::MIN),
+        repeat: arguments.repeat,
+        seed: arguments.seed,
+        strict: arguments.strict,
+        timeout_scale: arguments.timeout_scale,
+    };
+    let plan = Plan::new(profile, &selection)?;
+    let planned = |id: &String| plan.cases.iter().any(|planned| planned.case.id() == *id);
+    if let Some(lost) = selection
+        .only
+        .iter()
+        .flatten()
+        .find(|id| selection.suites.is_empty() && !planned(id))
+    {
+        return Err(UsageError::Other(format!(
+            "`{lost}` failed last time, but is in no built-in suite; name its --suite again"
+        )));
+    }
+    Ok((plan, settings))
+}
+
+/// A bare name is looked for in the working directory, then on `PATH`.
+fn program(path: &Path) -> Result<PathBuf, UsageError> {
+    let local = Path::new(".").join(path);
+    which::which(&local)
+        .or_else(|_| which::which(path))
+        .map_err(|_| {
+            let cure = if local.is_file() {
+                "is not executable; run `chmod +x` on it"
+            } else {
+                "names no program; build the controller first"
+            };
+            UsageError::Other(format!("--controller-bin {} {cure}", path.display()))
+        })
+}
+
+fn blank_report(plan: &Plan, arguments: &Run) -> Report {
+    let case = |planned: &Planned| crate::report::Case {
+        rerun: rerun(planned, arguments),
+        ..planned.case.clone()
+    };
+    let mut named_suites: Vec<String> = arguments
+        .choice
+        .suites
+        .iter()
+        .map(|suite| catalog::suite_name(suite))
+        .collect();
+    // With --failed, a suite in which nothing failed has nothing to run.
+    named_suites.retain(|_| !arguments.failed);
+    named_suites.dedup();
+    Report {
+        command: shell(std::env::args_os().map(|word| word.to_string_lossy().into_owned())),
+        seed: arguments.seed,
+        strict: arguments.strict,
+        named_suites,
+        ..Report::new(
+            plan.profile.name.clone(),
+            plan.cases.iter().map(case).collect(),
+        )
+    }
+}
+
+/// The command that runs one case again, with every flag that could bear on its verdict.
+fn rerun(planned: &Planned, arguments: &Run) -> String {
+    let program = std::env::args_os()
+        .next()
+        .map_or("rollcheck".into(), |name| {
+            name.to_string_lossy().into_owned()
+        });
+    let flags = [
+        ("--profile", Some(arguments.profile.clone())),
+        ("--suite", Some(planned.suite_argument.clone())),
+        ("--filter", Some(planned.case.id())),
+        (
+            "--kubernetes-version",
+            arguments
+                .kubernetes_version
+                .map(|version| version.to_string()),
+        ),
+        (
+            "--controller-bin",
+            arguments
+                .controller_bin
+                .as_ref()
+                .map(|path| path.display().to_string()),
+        ),
+        (
+            "--seed",
+            Some(arguments.seed.to_string()).filter(|seed| seed != "1"),
+        ),
+        (
+            "--repeat",
+            Some(arguments.repeat.to_string()).filter(|repeat| repeat != "1"),
+        ),
+        (
+            "--timeout-scale",
+            Some(arguments.timeout_scale.to_string()).filter(|scale| scale != "1"),
+        ),
+    ];
+    let settings = arguments
+        .choice
+        .settings
+        .iter()
+        .map(|(key, value)| ("--set", Some(format!("{key}={value}"))));
+    let flags = flags
+        .into_iter()
+        .chain(settings)
+        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+        .flatten();
+    shell(
+        [program, "run".to_owned()]
+            .into_iter()
+            .chain(flags)
+            .chain(arguments.strict.then(|| "--strict".to_owned())),
+    )
+}
+
+fn shell(words: impl Iterator<Item = String>) -> String {
+    let quoted =
+        words.map(|word| shlex::try_quote(&word).map_or_else(|_| word.clone(), String::from));
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+/// Resolves to the number of the signal that asks the run to end.
+async fn interruption() -> u8 {
+    let next = async |kind: SignalKind| {
+        match signal(kind) {
+            Ok(mut stream) => stream.recv().await,
+            Err(_) => std::future::pending().await,
+        };
+        u8::try_from(kind.as_raw_value()).unwrap_or(0)
+    };
+    tokio::select! {
+        number = next(SignalKind::interrupt()) => number,
+        number = next(SignalKind::terminate()) => number,
+    }
+}

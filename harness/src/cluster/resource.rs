@@ -1,0 +1,72 @@
+//! Where the API server keeps a kind.
+
+use super::{Api, ApiError};
+use crate::spec::{Kind, suggest};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ResourceError {
+    #[error("the cluster does not serve {kind}; {hint}")]
+    Unknown { kind: Kind, hint: String },
+    #[error(transparent)]
+    Api(#[from] ApiError),
+}
+
+#[derive(Debug, Clone)]
+pub struct Resource {
+    root: String,
+    pub plural: String,
+    pub namespaced: bool,
+}
+
+impl Resource {
+    pub async fn discover(api: &Api, kind: &Kind) -> Result<Self, ResourceError> {
+        let family = if kind.api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        };
+        let root = format!("/{family}/{}", kind.api_version);
+        let unknown = |hint: String| ResourceError::Unknown {
+            kind: kind.clone(),
+            hint,
+        };
+        let group = match api.get(&root).await {
+            Err(error) if error.code() == Some(404) => {
+                return Err(unknown("check its `apiVersion`".into()));
+            }
+            other => other?,
+        };
+        let listed = group["resources"].as_array().into_iter().flatten();
+        let served = listed.filter_map(|r| {
+            Some((
+                r["kind"].as_str()?,
+                r["name"].as_str()?,
+                r["namespaced"] == true,
+            ))
+        });
+        let mut whole = served.filter(|(_, name, _)| !name.contains('/'));
+        let hint = suggest(&kind.kind, whole.clone().map(|(kind, ..)| kind));
+        let (_, plural, namespaced) = whole
+            .find(|(name, ..)| *name == kind.kind)
+            .ok_or_else(|| unknown(hint))?;
+        Ok(Self {
+            root,
+            plural: plural.to_owned(),
+            namespaced,
+        })
+    }
+
+    /// The path of all objects of this kind.
+    pub fn everywhere(&self) -> String {
+        format!("{}/{}", self.root, self.plural)
+    }
+
+    /// The path of the collection that an object in `namespace` belongs to.
+    pub fn within(&self, namespace: &str) -> String {
+        if self.namespaced {
+            format!("{}/namespaces/{namespace}/{}", self.root, self.plural)
+        } else {
+            self.everywhere()
+        }
+    }
+}

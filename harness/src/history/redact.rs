@@ -1,0 +1,218 @@
+//! Keeps Secret data and tokens out of everything that is stored or shown.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::{Event, History};
+
+const MASK: &str = "[redacted]";
+/// Shorter values turn up in ordinary text by chance, and masking them would give them away.
+const SHORTEST_SECRET: usize = 4;
+/// The checker reads these, and a Secret may well hold a name that they also hold.
+const IDENTIFYING: &[&str] = &[
+    "apiVersion",
+    "kind",
+    "name",
+    "namespace",
+    "uid",
+    "resourceVersion",
+    "image",
+    "nodeName",
+    "type",
+    "status",
+    "phase",
+    "values",
+    "lastTransitionTime",
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Redactor {
+    secrets: BTreeSet<String>,
+}
+
+impl Redactor {
+    /// Masks this value from now on, however it is commonly written.
+    pub fn learn(&mut self, secret: &str) {
+        let lines = secret
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.len() >= SHORTEST_SECRET);
+        for line in lines {
+            let quoted = Value::from(line).to_string();
+            self.secrets.insert(quoted[1..quoted.len() - 1].to_owned());
+            self.secrets.insert(line.to_owned());
+        }
+        if secret.len() >= SHORTEST_SECRET {
+            self.secrets.insert(BASE64_STANDARD.encode(secret));
+        }
+    }
+
+    /// Learns the data of every Secret within `value`.
+    pub fn learn_secrets(&mut self, value: &Value) {
+        match value {
+            Value::Object(_) if value["kind"] == "Secret" => {
+                let texts = |key: &str| {
+                    value[key]
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .filter_map(|(_, v)| v.as_str())
+                };
+                for encoded in texts("data") {
+                    let decoded = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+                    self.learn(&String::from_utf8_lossy(&decoded));
+                    self.secrets
+                        .extend((encoded.len() > SHORTEST_SECRET).then(|| encoded.to_owned()));
+                }
+                texts("stringData").for_each(|text| self.learn(text));
+            }
+            Value::Object(fields) => fields.values().for_each(|field| self.learn_secrets(field)),
+            Value::Array(items) => items.iter().for_each(|item| self.learn_secrets(item)),
+            _ => {}
+        }
+    }
+
+    pub fn text(&self, text: &mut String) {
+        let mut found: Vec<&String> = self
+            .secrets
+            .iter()
+            .filter(|secret| text.contains(*secret))
+            .collect();
+        // Longest first, or a secret that holds another would be left in part.
+        found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        for secret in found {
+            *text = text.replace(secret, MASK);
+        }
+        mask_tokens(text);
+    }
+
+    pub fn history(&self, history: &mut History) {
+        for step in history.header.scenario["steps"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+        {
+            let objects = step
+                .as_object_mut()
+                .into_iter()
+                .flat_map(|step| step.values_mut());
+            objects
+                .filter_map(|write| write.get_mut("object"))
+                .for_each(|object| self.object(object));
+        }
+        mask_secrets(&mut history.header.profile);
+        for entry in &mut history.entries {
+            match &mut entry.event {
+                Event::Change(change) => self.object(Arc::make_mut(&mut change.object)),
+                Event::Request(request) => {
+                    request.message.iter_mut().for_each(|text| self.text(text))
+                }
+                Event::Saved(values) => values.values_mut().for_each(|value| self.strings(value)),
+                Event::Answered { denied: Some(text) }
+                | Event::ControllerExited(text)
+                | Event::Aborted(text) => {
+                    self.text(text);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn object(&self, object: &mut Value) {
+        mask_secrets(object);
+        self.strings(object);
+    }
+
+    fn strings(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.strings(item)),
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    if field.is_object() || !IDENTIFYING.contains(&key.as_str()) {
+                        self.strings(field);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Blanks the values of every Secret within `value`, keeping their keys.
+pub fn mask_secrets(value: &mut Value) {
+    if value["kind"] == "Secret" {
+        // kubectl keeps a copy of the data in an annotation.
+        let copy = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
+        value
+            .pointer_mut(copy)
+            .into_iter()
+            .for_each(|copy| *copy = MASK.into());
+        for key in ["data", "stringData"] {
+            let data = value.get_mut(key).and_then(Value::as_object_mut);
+            data.into_iter()
+                .flat_map(|data| data.values_mut())
+                .for_each(|v| *v = MASK.into());
+        }
+    }
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(mask_secrets),
+        Value::Array(items) => items.iter_mut().for_each(mask_secrets),
+        _ => {}
+    }
+}
+
+/// Masks bearer tokens and JSON web tokens, which a controller can get without our seeing them.
+fn mask_tokens(text: &mut String) {
+    const SHORTEST_TOKEN: usize = 20;
+    let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.~+/=".contains(c);
+    for (marker, kept) in [("Bearer ", "Bearer ".len()), ("eyJ", 0)] {
+        let mut from = 0;
+        while let Some(found) = text[from..].find(marker) {
+            let start = from + found + kept;
+            let length = text[start..]
+                .find(|c| !is_token(c))
+                .unwrap_or(text.len() - start);
+            from = start + length;
+            if length >= SHORTEST_TOKEN {
+                text.replace_range(start..from, MASK);
+                from = start + MASK.len();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest]
+    #[case("password=hunter2!", "password=[redacted]!")]
+    #[case("data: aHVudGVyMg==", "data: [redacted]")]
+    #[case(r#"msg="say \"when\"""#, r#"msg="[redacted]""#)]
+    #[case("key second-line", "key [redacted]")]
+    #[case(
+        "Authorization: Bearer abcdefghijklmnopqrstuvwxyz end",
+        "Authorization: Bearer [redacted] end"
+    )]
+    #[case("t=eyJhbGciOiJFUzI1NiJ9.eyJzdWIiOiJ4In0.c2ln,", "t=[redacted],")]
+    #[case("Bearer of bad news, on", "Bearer of bad news, on")]
+    fn masks(#[case] text: &str, #[case] expected: &str) {
+        let mut redactor = Redactor::default();
+        redactor.learn_secrets(&json!([{
+            "kind": "Secret",
+            "data": {"password": "aHVudGVyMg=="},
+            "stringData": {"a": "say \"when\"", "b": "first-line\nsecond-line", "flag": "on"},
+        }]));
+        let mut text = text.to_owned();
+        redactor.text(&mut text);
+        assert_eq!(text, expected);
+    }
+}

@@ -1,0 +1,123 @@
+//! The pods that are waiting for the kubelet, and which of them a scenario keeps waiting.
+
+use crate::spec::{Keep, Order};
+
+/// What the patient kubelet does to one pod at a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Move {
+    /// Restart containers on a changed image.
+    Restart,
+    Ready,
+    FinishDeletion,
+}
+
+struct Waiting {
+    uid: String,
+    version: Option<String>,
+    next: Move,
+    is_kept: bool,
+}
+
+struct Keeping {
+    step: usize,
+    kept: Move,
+    choice: Keep,
+    matched: u32,
+}
+
+pub struct Queue {
+    waiting: Vec<Waiting>,
+    keeping: Vec<Keeping>,
+    random: fastrand::Rng,
+    /// The steps that have kept a pod since this was last emptied.
+    pub fired: Vec<usize>,
+}
+
+impl Queue {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            waiting: Vec::new(),
+            keeping: Vec::new(),
+            random: fastrand::Rng::with_seed(seed),
+            fired: Vec::new(),
+        }
+    }
+
+    /// Says what a pod waits for now. It keeps its place for as long as that stays the same.
+    pub fn set(&mut self, uid: &str, version: Option<&str>, next: Option<Move>, is_kept: bool) {
+        if self
+            .waiting
+            .iter()
+            .any(|waiting| waiting.uid == uid && Some(waiting.next) == next)
+        {
+            return;
+        }
+        self.waiting.retain(|waiting| waiting.uid != uid);
+        if let Some(next) = next {
+            let mut waiting = Waiting {
+                uid: uid.to_owned(),
+                version: version.map(str::to_owned),
+                next,
+                is_kept,
+            };
+            self.keeping
+                .iter_mut()
+                .for_each(|keeping| keeping.consider(&mut waiting, &mut self.fired));
+            self.waiting.push(waiting);
+        }
+    }
+
+    pub fn keep(&mut self, step: usize, kept: Move, choice: Keep) {
+        let mut keeping = Keeping {
+            step,
+            kept,
+            choice,
+            matched: 0,
+        };
+        self.waiting
+            .iter_mut()
+            .for_each(|waiting| keeping.consider(waiting, &mut self.fired));
+        self.keeping.push(keeping);
+    }
+
+    pub fn release(&mut self) {
+        self.keeping.clear();
+        self.waiting
+            .iter_mut()
+            .for_each(|waiting| waiting.is_kept = false);
+    }
+
+    /// The pods that may move, first the one that should.
+    pub fn free(&mut self, order: Order) -> Vec<(String, Move)> {
+        let free = self.waiting.iter().filter(|waiting| !waiting.is_kept);
+        let mut free: Vec<_> = free
+            .map(|waiting| (waiting.uid.clone(), waiting.next))
+            .collect();
+        match order {
+            Order::Oldest => {}
+            Order::Newest => free.reverse(),
+            Order::Random => self.random.shuffle(&mut free),
+        }
+        free
+    }
+}
+
+impl Keeping {
+    fn consider(&mut self, waiting: &mut Waiting, fired: &mut Vec<usize>) {
+        let Keep {
+            version,
+            skip,
+            count,
+        } = &self.choice;
+        let is_chosen =
+            waiting.version.is_some() && (version.is_none() || *version == waiting.version);
+        if waiting.next != self.kept || waiting.is_kept || !is_chosen {
+            return;
+        }
+        self.matched += 1;
+        if self.matched > *skip && count.is_none_or(|count| self.matched - skip <= count.get()) {
+            waiting.is_kept = true;
+            fired.push(self.step);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The writes of the simulated scheduler, kubelet and volume binder.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::kubelet::{self, Happening};
+use crate::spec::{LANE_LABEL, POOL_LABEL, Verb};
+
+/// A write to the core API.
+#[derive(Debug, Clone)]
+pub struct NodeWrite {
+    pub verb: Verb,
+    /// With its subresource, as in `pods/status`.
+    pub resource: &'static str,
+    pub name: String,
+    pub body: Value,
+    /// The UID of the pod or claim that is left alone until this write's event has arrived.
+    pub subject: Option<String>,
+}
+
+impl NodeWrite {
+    fn about(object: &Value, verb: Verb, resource: &'static str, body: Value) -> Self {
+        let text = |key: &str| object["metadata"][key].as_str().map(str::to_owned);
+        Self {
+            verb,
+            resource,
+            name: text("name").unwrap_or_default(),
+            body,
+            subject: text("uid"),
+        }
+    }
+
+    pub fn path(&self, lane: &str) -> String {
+        let (plural, subresource) = self.resource.split_once('/').unwrap_or((self.resource, ""));
+        let mut path = match plural {
+            "nodes" | "persistentvolumes" => format!("/api/v1/{plural}"),
+            _ => format!("/api/v1/namespaces/{lane}/{plural}"),
+        };
+        if self.verb != Verb::Create || !subresource.is_empty() {
+            path = format!("{path}/{}/{subresource}", self.name);
+        }
+        path.trim_end_matches('/').to_owned()
+    }
+}
+
+pub fn bind(pod: &Value, node: &str) -> NodeWrite {
+    let binding = json!({
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {"name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]},
+        "target": {"apiVersion": "v1", "kind": "Node", "name": node},
+    });
+    NodeWrite::about(pod, Verb::Create, "pods/binding", binding)
+}
+
+/// The pod's `resourceVersion` goes with it, as a precondition.
+pub fn status(pod: &Value, happening: Happening) -> Option<NodeWrite> {
+    let now = format!("{:.0}", Timestamp::now());
+    let next = kubelet::report(pod, happening, &now)?;
+    Some(NodeWrite::about(pod, Verb::Update, "pods/status", next))
+}
+
+pub fn start_deletion(pod: &Value) -> NodeWrite {
+    NodeWrite::about(
+        pod,
+        Verb::Delete,
+        "pods",
+        json!({"preconditions": {"uid": pod["metadata"]["uid"]}}),
+    )
+}
+
+/// Ends a graceful deletion, and never that of a successor with the same name.
+pub fn finish_deletion(pod: &Value) -> NodeWrite {
+    let options =
+        json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}});
+    NodeWrite::about(pod, Verb::Delete, "pods", options)
+}
+
+/// Takes a claim one step towards being bound to a volume of its own.
+pub fn bind_claim(lane: &str, claim: &Value) -> Vec<NodeWrite> {
+    let (metadata, spec) = (&claim["metadata"], &claim["spec"]);
+    if claim["status"]["phase"] == "Bound" || !metadata["deletionTimestamp"].is_null() {
+        return Vec::new();
+    }
+    let name = format!("pvc-{}", metadata["uid"].as_str().unwrap_or_default());
+    let capacity = &spec["resources"]["requests"];
+    let volume = json!({
+        "metadata": {"name": name, "labels": {LANE_LABEL: lane}},
+        "spec": {
+            "accessModes": spec["accessModes"],
+            "capacity": capacity,
+            "storageClassName": spec["storageClassName"],
+            "claimRef": {"namespace": lane, "name": metadata["name"], "uid": metadata["uid"]},
+            "csi": {"driver": "rollcheck.test", "volumeHandle": name},
+        },
+    });
+    if spec["volumeName"].is_null() {
+        return vec![
+            NodeWrite::about(&volume, Verb::Create, "persistentvolumes", volume.clone()),
+            NodeWrite::about(
+                claim,
+                Verb::Patch,
+                "persistentvolumeclaims",
+                json!({"spec": {"volumeName": name}}),
+            ),
+        ];
+    }
+    let bound = json!({"status": {"phase": "Bound", "accessModes": spec["accessModes"], "capacity": capacity}});
+    vec![
+        NodeWrite::about(
+            &volume,
+            Verb::Patch,
+            "persistentvolumes/status",
+            json!({"status": {"phase": "Bound"}}),
+        ),
+        NodeWrite::about(claim, Verb::Patch, "persistentvolumeclaims/status", bound),
+    ]
+}
+
+pub fn create_node(lane: &str, name: &str) -> NodeWrite {
+    let room = json!({"cpu": "64", "memory": "256Gi", "pods": "10000"});
+    let node = json!({
+        "metadata": {
+            "name": name,
+            "labels": {LANE_LABEL: lane, POOL_LABEL: lane, "kubernetes.io/hostname": name, "kubernetes.io/os": "linux"},
+        },
+        "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+    });
+    NodeWrite::about(&node, Verb::Create, "nodes", node.clone())
+}
+
+/// A node leaves the pool by its label, so that its pods are still there for the controller to remove.
+pub fn set_pool(name: &str, pool: Option<&str>) -> NodeWrite {
+    let patch = json!({"metadata": {"name": name, "labels": {POOL_LABEL: pool}}});
+    NodeWrite::about(&patch, Verb::Patch, "nodes", patch.clone())
+}

@@ -1,0 +1,256 @@
+//! One request with one reply: applies the lane's faults to it, and reports it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{Method, Response};
+use serde_json::Value;
+
+use super::gate::{Decision, FaultEffect, Gate};
+use super::reply::refusal;
+use super::target::Target;
+use super::{Session, Shared};
+use crate::history::{Actor, Event, Request};
+use crate::spec::{CrashPoint, Verb};
+
+const GONE: &str = "the controller has crashed";
+
+pub struct Exchange {
+    pub shared: Arc<Shared>,
+    pub session: Arc<Session>,
+    pub target: Target,
+    pub head: Parts,
+    pub body: Bytes,
+}
+
+impl Exchange {
+    pub async fn run(self) -> Response<Bytes> {
+        let gate = self.shared.gate(self.target.lane());
+        let request = self.request();
+        let is_exempt = request.is_chatter()
+            || self.target.is_dry_run
+            || self.session.actor != Actor::Controller;
+        if let Some(gate) = gate.as_ref().filter(|_| !is_exempt) {
+            return self.through(gate).await;
+        }
+        let _ticket = gate
+            .as_ref()
+            .filter(|_| !request.is_chatter())
+            .map(|gate| gate.request_ticket());
+        let response = self.send(self.head.clone()).await;
+        if self.target.resource == "leases"
+            && matches!(self.target.verb, Verb::Create | Verb::Update | Verb::Patch)
+        {
+            self.note_lease(&response);
+        }
+        if let Some(gate) = gate.filter(|_| !self.target.is_dry_run) {
+            gate.report(Event::Request(self.answered(&response)));
+        }
+        response
+    }
+
+    async fn through(&self, gate: &Gate) -> Response<Bytes> {
+        let mut ticket = gate.request_ticket();
+        let turn = if gate.awaits_crash() {
+            Some(gate.turn.lock().await)
+        } else {
+            None
+        };
+        // What a dead controller asks for is not part of the history.
+        if gate.crashed_at().is_some() {
+            return refusal(503, GONE);
+        }
+        let healed = gate.healed();
+        let decision = match self.decide(gate).await {
+            Ok(decision) => decision,
+            Err(response) => return self.reported(gate, *response, None),
+        };
+        let mut turn = turn;
+        match decision {
+            Decision::Hit {
+                step,
+                effect: FaultEffect::Refuse(code),
+            } => {
+                gate.fire(step);
+                let message = format!("rollcheck refused this request, as step {} asks", step + 1);
+                return self.reported(gate, refusal(code, &message), Some(step));
+            }
+            Decision::Hit {
+                step,
+                effect: FaultEffect::Crash(CrashPoint::Before),
+            } => {
+                gate.crash(step, format!("before `{}`", self.request()));
+                return refusal(503, GONE);
+            }
+            Decision::Hit {
+                step,
+                effect: FaultEffect::Hold,
+            } => {
+                gate.fire(step);
+                gate.report(Event::Held(self.request().to_string()));
+                drop((ticket, turn));
+                self.session
+                    .ended
+                    .run_until_cancelled(healed.cancelled())
+                    .await;
+                ticket = gate.request_ticket();
+                turn = Some(gate.turn.lock().await);
+                if gate.crashed_at().is_some() || self.session.ended.is_cancelled() {
+                    return refusal(503, GONE);
+                }
+            }
+            _ => {}
+        }
+        let response = self.send(self.head.clone()).await;
+        let response = self.afterwards(gate, decision, response).await;
+        drop((ticket, turn));
+        response
+    }
+
+    async fn afterwards(
+        &self,
+        gate: &Gate,
+        decision: Decision,
+        response: Response<Bytes>,
+    ) -> Response<Bytes> {
+        match decision {
+            _ if !response.status().is_success() => gate.undo(decision),
+            Decision::Hit {
+                step,
+                effect: FaultEffect::Crash(CrashPoint::After),
+            } => {
+                let response = self.reported(gate, response, None);
+                gate.crash(step, format!("after `{}`", self.answered(&response)));
+                return response;
+            }
+            Decision::Hit {
+                step,
+                effect: FaultEffect::LoseReply(delay),
+            } => {
+                gate.fire(step);
+                self.reported(gate, response, Some(step));
+                tokio::time::sleep(delay).await;
+                return refusal(
+                    504,
+                    "the request timed out; it may still have been carried out",
+                );
+            }
+            _ => {}
+        }
+        self.reported(gate, response, None)
+    }
+
+    /// The error is the reply to give, for a write that would fail whatever the faults made of it.
+    async fn decide(&self, gate: &Gate) -> Result<Decision, Box<Response<Bytes>>> {
+        let body = if gate.needs_body(&self.target) {
+            Some(self.preview().await?)
+        } else {
+            None
+        };
+        Ok(gate
+            .decide(&self.target, body.as_ref())
+            .unwrap_or_else(|problem| {
+                gate.report(Event::Aborted(format!(
+                    "a fault could not judge `{}`: {problem}",
+                    self.request()
+                )));
+                Decision::Pass
+            }))
+    }
+
+    /// The object after and before the write. A dry run has the API server decode the body, so
+    /// this works for protobuf and for every type of patch.
+    async fn preview(&self) -> Result<(Value, Value), Box<Response<Bytes>>> {
+        let path = self.head.uri.path();
+        let old = match path.match_indices('/').last() {
+            _ if self.target.name.is_empty() => Value::Null,
+            Some((end, _)) if self.target.resource.contains('/') => {
+                self.current(&path[..end]).await
+            }
+            _ => self.current(path).await,
+        };
+        // A deletion's options are in its body, where a dry run in the query would be ignored.
+        if self.head.method == Method::DELETE || !self.target.verb.is_write() {
+            return Ok((Value::Null, old));
+        }
+        let mut head = self.head.clone();
+        let query = head
+            .uri
+            .query()
+            .map_or_else(String::new, |query| format!("{query}&"));
+        head.uri = format!("{path}?{query}dryRun=All")
+            .parse()
+            .map_err(|_| refusal(500, "bad path"))?;
+        let response = self.send(head).await;
+        if !response.status().is_success() {
+            return Err(response.into());
+        }
+        Ok((
+            serde_json::from_slice(response.body()).unwrap_or_default(),
+            old,
+        ))
+    }
+
+    async fn current(&self, path: &str) -> Value {
+        self.shared.api.get(path).await.unwrap_or_default()
+    }
+
+    async fn send(&self, head: Parts) -> Response<Bytes> {
+        let Some(_pass) = self.session.pass().await else {
+            return refusal(503, GONE);
+        };
+        let request = http::Request::from_parts(head, self.body.clone().into());
+        let (head, body) = match self.shared.api.send(request).await {
+            Ok(response) => response.into_parts(),
+            Err(error) => return refusal(503, &error.to_string()),
+        };
+        match body.collect_bytes().await {
+            Ok(body) => Response::from_parts(head, body),
+            Err(error) => refusal(503, &error.to_string()),
+        }
+    }
+
+    fn request(&self) -> Request {
+        let Target {
+            verb,
+            resource,
+            name,
+            ..
+        } = self.target.clone();
+        Request::new(self.session.actor, verb, resource, name)
+    }
+
+    fn answered(&self, response: &Response<Bytes>) -> Request {
+        let (request, is_success) = (self.request(), response.status().is_success());
+        let is_worth_reading =
+            !is_success || (self.target.verb.is_write() && self.target.resource != "events");
+        let reply = is_worth_reading
+            .then(|| serde_json::from_slice(response.body()).ok())
+            .flatten();
+        request.answered(response.status().as_u16(), &reply.unwrap_or_default())
+    }
+
+    fn reported(
+        &self,
+        gate: &Gate,
+        response: Response<Bytes>,
+        fault: Option<usize>,
+    ) -> Response<Bytes> {
+        gate.report(Event::Request(Request {
+            fault,
+            ..self.answered(&response)
+        }));
+        response
+    }
+
+    fn note_lease(&self, response: &Response<Bytes>) {
+        let (request, namespace) = (self.answered(response), &self.target.namespace);
+        if request.succeeded() {
+            self.session.note_lease(format!(
+                "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{}",
+                request.name
+            ));
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! One lane's side of the proxy: its faults, and how much of its traffic is under way.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::target::Target;
+use crate::history::Event;
+use crate::spec::{CrashPoint, Verb};
+
+pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// Judges a write by the object as it would be afterwards and as it was before, either of which
+/// may be null.
+pub type BodyTest = Arc<dyn Fn(&Value, &Value) -> Result<bool, String> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct Pattern {
+    /// Every write, when empty.
+    pub verbs: Vec<Verb>,
+    pub resource: Option<String>,
+    pub test: Option<BodyTest>,
+}
+
+impl Pattern {
+    fn fits(&self, target: &Target) -> bool {
+        let verb_fits = if self.verbs.is_empty() {
+            target.verb.is_write()
+        } else {
+            self.verbs.contains(&target.verb)
+        };
+        verb_fits
+            && self
+                .resource
+                .as_ref()
+                .is_none_or(|resource| *resource == target.resource)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FaultEffect {
+    Refuse(u16),
+    /// Applies the write, and times out after this long.
+    LoseReply(Duration),
+    Hold,
+    Crash(CrashPoint),
+}
+
+pub struct Fault {
+    pub step: usize,
+    pub patterns: Vec<Pattern>,
+    pub effect: FaultEffect,
+    /// How many matching requests to let through first.
+    pub skip: u32,
+    /// How many to hit after that; all, when `None`.
+    pub times: Option<u32>,
+}
+
+/// What the faults make of one request.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Decision {
+    Pass,
+    Skipped { step: usize },
+    Hit { step: usize, effect: FaultEffect },
+}
+
+#[derive(Default)]
+struct State {
+    faults: Vec<Fault>,
+    fired: Vec<usize>,
+    crashed_at: Option<usize>,
+    watch_step: Option<usize>,
+    healed: CancellationToken,
+}
+
+pub struct Gate {
+    sink: Sink,
+    state: Mutex<State>,
+    /// Taken by each write while a crash is armed, so that none lands after the chosen one.
+    pub(super) turn: tokio::sync::Mutex<()>,
+    in_flight: Arc<AtomicUsize>,
+    undelivered: Arc<AtomicUsize>,
+}
+
+/// Counts something as under way until it is dropped.
+pub(super) struct Ticket(Arc<AtomicUsize>);
+
+impl Ticket {
+    fn new(counter: &Arc<AtomicUsize>) -> Self {
+        counter.fetch_add(1, Ordering::SeqCst);
+        Self(Arc::clone(counter))
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+impl Gate {
+    pub(super) fn new(sink: Sink) -> Self {
+        Self {
+            sink,
+            state: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+            in_flight: Arc::default(),
+            undelivered: Arc::default(),
+        }
+    }
+
+    pub fn arm(&self, fault: Fault) {
+        self.state.lock().faults.push(fault);
+    }
+
+    /// Ends every fault but a crash, and lets held writes go.
+    pub fn heal(&self) {
+        let mut state = self.state.lock();
+        state
+            .faults
+            .retain(|fault| matches!(fault.effect, FaultEffect::Crash(_)));
+        std::mem::take(&mut state.healed).cancel();
+    }
+
+    /// Lets writes through again, once the controller that crashed is gone.
+    pub fn reopen(&self) {
+        self.state.lock().crashed_at = None;
+    }
+
+    /// Credits this step when one of the lane's events is next delayed.
+    pub fn expect_watch_fault(&self, step: usize) {
+        self.state.lock().watch_step = Some(step);
+    }
+
+    /// Whether a request is under way. Held ones are not.
+    pub fn has_requests_in_flight(&self) -> bool {
+        self.in_flight.load(Ordering::SeqCst) > 0
+    }
+
+    pub fn has_undelivered_events(&self) -> bool {
+        self.undelivered.load(Ordering::SeqCst) > 0
+    }
+
+    pub(super) fn report(&self, event: Event) {
+        (self.sink)(event);
+    }
+
+    pub(super) fn request_ticket(&self) -> Ticket {
+        Ticket::new(&self.in_flight)
+    }
+
+    pub(super) fn event_ticket(&self) -> Ticket {
+        if let Some(step) = self.state.lock().watch_step.take() {
+            self.report(Event::Fired(step));
+        }
+        Ticket::new(&self.undelivered)
+    }
+
+    pub(super) fn awaits_crash(&self) -> bool {
+        self.state
+            .lock()
+            .faults
+            .iter()
+            .any(|fault| matches!(fault.effect, FaultEffect::Crash(_)))
+    }
+
+    pub(super) fn crashed_at(&self) -> Option<usize> {
+        self.state.lock().crashed_at
+    }
+
+    pub(super) fn crash(&self, step: usize, point: String) {
+        let mut state = self.state.lock();
+        state.crashed_at = Some(step);
+        state.faults.retain(|fault| fault.step != step);
+        self.report(Event::Fired(step));
+        self.report(Event::Crashed(point));
+    }
+
+    /// Cancelled when the held writes may go.
+    pub(super) fn healed(&self) -> CancellationToken {
+        self.state.lock().healed.clone()
+    }
+
+    pub(super) fn needs_body(&self, target: &Target) -> bool {
+        let state = self.state.lock();
+        let live = state.faults.iter().filter(|fault| fault.times != Some(0));
+        live.flat_map(|fault| &fault.patterns)
+            .any(|pattern| pattern.test.is_some() && pattern.fits(target))
+    }
+
+    /// `body` is the object after and before the write, if it was looked up.
+    pub(super) fn decide(
+        &self,
+        target: &Target,
+        body: Option<&(Value, Value)>,
+    ) -> Result<Decision, String> {
+        for fault in self
+            .state
+            .lock()
+            .faults
+            .iter_mut()
+            .filter(|fault| fault.times != Some(0))
+        {
+            let mut matches = false;
+            for pattern in fault.patterns.iter().filter(|pattern| pattern.fits(target)) {
+                matches |= match (&pattern.test, body) {
+                    (Some(test), Some((object, old))) => test(object, old)?,
+                    // The fault was armed while this request was on its way.
+                    (Some(_), None) => false,
+                    (None, _) => true,
+                };
+            }
+            if matches && fault.skip > 0 {
+                fault.skip -= 1;
+                return Ok(Decision::Skipped { step: fault.step });
+            } else if matches {
+                fault.times = fault.times.map(|times| times - 1);
+                return Ok(Decision::Hit {
+                    step: fault.step,
+                    effect: fault.effect,
+                });
+            }
+        }
+        Ok(Decision::Pass)
+    }
+
+    /// Takes back the count of a write that the API server turned down, as it never happened.
+    pub(super) fn undo(&self, decision: Decision) {
+        for fault in &mut self.state.lock().faults {
+            match decision {
+                Decision::Skipped { step } if step == fault.step => fault.skip += 1,
+                Decision::Hit { step, .. } if step == fault.step => {
+                    fault.times = fault.times.map(|times| times + 1)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Each hit of a counted fault is progress towards its end; an endless one reports just once.
+    pub(super) fn fire(&self, step: usize) {
+        let mut state = self.state.lock();
+        let is_counted = state
+            .faults
+            .iter()
+            .any(|fault| fault.step == step && fault.times.is_some());
+        if is_counted || !state.fired.contains(&step) {
+            state.fired.push(step);
+            self.report(Event::Fired(step));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What a request is for, read from its method and path.
+
+use http::{Method, Uri};
+
+use crate::spec::Verb;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Target {
+    pub verb: Verb,
+    /// With its subresource, as in `pods/status`.
+    pub resource: String,
+    pub namespace: String,
+    pub name: String,
+    pub is_dry_run: bool,
+}
+
+impl Target {
+    /// `None` for discovery, health checks and the like.
+    pub fn of(method: &Method, uri: &Uri) -> Option<Self> {
+        let segments: Vec<&str> = uri.path().split('/').filter(|s| !s.is_empty()).collect();
+        let (["api", _, rest @ ..] | ["apis", _, _, rest @ ..]) = segments.as_slice() else {
+            return None;
+        };
+        let (is_old_watch, rest) = rest
+            .strip_prefix(&["watch"])
+            .map_or((false, rest), |rest| (true, rest));
+        let (namespace, rest) = match rest {
+            ["namespaces", _, "status" | "finalize"] => ("", rest),
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
+            _ => ("", rest),
+        };
+        let (resource, name) = match rest {
+            [] => return None,
+            [resource] => ((*resource).to_owned(), ""),
+            [resource, name] => ((*resource).to_owned(), *name),
+            [resource, name, subresource, ..] => (format!("{resource}/{subresource}"), *name),
+        };
+        let query = || form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        let is_watch = query()
+            .any(|(key, value)| key == "watch" && !matches!(&*value, "0" | "false" | "False"));
+        let verb = match *method {
+            Method::POST => Verb::Create,
+            Method::PUT => Verb::Update,
+            Method::PATCH => Verb::Patch,
+            Method::DELETE if name.is_empty() => Verb::DeleteCollection,
+            Method::DELETE => Verb::Delete,
+            _ if is_watch || is_old_watch => Verb::Watch,
+            _ if name.is_empty() => Verb::List,
+            _ => Verb::Get,
+        };
+        Some(Self {
+            verb,
+            resource,
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            is_dry_run: query().any(|(key, _)| key == "dryRun"),
+        })
+    }
+
+    /// The lane that it concerns, if it concerns one. A lane's nodes are named `<lane>-<number>`.
+    pub fn lane(&self) -> &str {
+        match self.name.rsplit_once('-') {
+            Some((lane, _)) if self.resource.split('/').next() == Some("nodes") => lane,
+            _ => &self.namespace,
+        }
+    }
+
+    /// Whether the reply may go on for as long as the client listens.
+    pub fn is_stream(&self) -> bool {
+        let subresource = self
+            .resource
+            .split_once('/')
+            .map(|(_, subresource)| subresource);
+        matches!(
+            subresource,
+            Some("log" | "exec" | "attach" | "portforward" | "proxy")
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("GET /api/v1/pods?watch=true", Some((Verb::Watch, "pods", "")))]
+    #[case("GET /api/v1/watch/namespaces/a/pods", Some((Verb::Watch, "pods", "a")))]
+    #[case("GET /api/v1/pods?watch=false", Some((Verb::List, "pods", "")))]
+    #[case("GET /api/v1/namespaces/a", Some((Verb::Get, "namespaces", "")))]
+    #[case("PUT /api/v1/namespaces/a/finalize", Some((Verb::Update, "namespaces/finalize", "")))]
+    #[case("POST /api/v1/namespaces/a/pods/p/eviction", Some((Verb::Create, "pods/eviction", "a")))]
+    #[case("DELETE /apis/apps/v1/namespaces/a/replicasets", Some((Verb::DeleteCollection, "replicasets", "a")))]
+    #[case("PATCH /api/v1/nodes/lane-0007-2/status", Some((Verb::Patch, "nodes/status", "lane-0007")))]
+    #[case("GET /apis/apps/v1", None)]
+    #[case("GET /version", None)]
+    fn reads(#[case] line: &str, #[case] expected: Option<(Verb, &str, &str)>) {
+        let (method, uri) = line.split_once(' ').unwrap();
+        let target = Target::of(&method.parse().unwrap(), &uri.parse().unwrap());
+        assert_eq!(
+            target
+                .as_ref()
+                .map(|t| (t.verb, t.resource.as_str(), t.lane())),
+            expected
+        );
+    }
+}

@@ -1,0 +1,157 @@
+//! Verdicts as people and programs read them. Nothing here touches the world.
+
+mod case;
+mod junit;
+#[cfg(test)]
+mod tests;
+pub mod text;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use case::{Attempt, Case, Outcome};
+pub use junit::junit;
+
+/// The exit codes, which scripts rely on.
+pub mod exit {
+    pub const PASSED: u8 = 0;
+    pub const FAILED: u8 = 1;
+    pub const BAD_INPUT: u8 = 2;
+    pub const NO_VERDICT: u8 = 3;
+    pub const NOTHING_RAN: u8 = 4;
+    /// Plus the signal's number.
+    pub const SIGNALLED: u8 = 128;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error("it is not a rollcheck report: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("it has format version {0}, and this rollcheck reads {known}; upgrade rollcheck", known = Report::VERSION)]
+    Version(u64),
+}
+
+/// The contents of `report.json`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub version: u32,
+    pub rollcheck: String,
+    pub profile: String,
+    pub kubernetes: Option<String>,
+    pub command: String,
+    pub seed: u64,
+    pub strict: bool,
+    /// Those named with `--suite`, each of which must run something.
+    pub named_suites: Vec<String>,
+    pub started: Timestamp,
+    pub seconds: f64,
+    pub signal: Option<u8>,
+    pub exit_code: u8,
+    pub counts: Counts,
+    pub problems: Vec<Problem>,
+    pub cases: Vec<Case>,
+}
+
+/// Something that went wrong with the run as a whole.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Problem {
+    pub outcome: Outcome,
+    pub name: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub errors: usize,
+    pub known_failures: usize,
+    pub unsupported: usize,
+    pub skipped: usize,
+}
+
+impl Report {
+    pub const VERSION: u32 = 1;
+
+    pub fn new(profile: String, cases: Vec<Case>) -> Self {
+        Self {
+            version: Self::VERSION,
+            rollcheck: env!("CARGO_PKG_VERSION").to_owned(),
+            profile,
+            kubernetes: None,
+            command: String::new(),
+            seed: 0,
+            strict: false,
+            named_suites: Vec::new(),
+            started: Timestamp::now(),
+            seconds: 0.0,
+            signal: None,
+            exit_code: exit::NO_VERDICT,
+            counts: Counts::default(),
+            problems: Vec::new(),
+            cases,
+        }
+    }
+
+    /// Sums up the cases.
+    pub fn finish(&mut self, took: Duration) {
+        let count = |outcome| {
+            self.cases
+                .iter()
+                .filter(|case| case.outcome == outcome)
+                .count()
+        };
+        self.seconds = (took.as_secs_f64() * 1000.0).round() / 1000.0;
+        self.counts = Counts {
+            passed: count(Outcome::Passed),
+            failed: count(Outcome::Failed),
+            errors: count(Outcome::Error) + count(Outcome::Pending),
+            known_failures: count(Outcome::KnownFailure),
+            unsupported: count(Outcome::Unsupported),
+            skipped: count(Outcome::Skipped),
+        };
+        let has_problem = |outcome| {
+            self.problems
+                .iter()
+                .any(|problem| problem.outcome == outcome)
+        };
+        self.exit_code = match self.signal {
+            Some(signal) => exit::SIGNALLED.saturating_add(signal),
+            None if self.counts.failed > 0 || has_problem(Outcome::Failed) => exit::FAILED,
+            None if self.counts.errors > 0 || has_problem(Outcome::Error) => exit::NO_VERDICT,
+            None if !self.cases.iter().any(Case::ran) || self.idle_suites().next().is_some() => {
+                exit::NOTHING_RAN
+            }
+            None => exit::PASSED,
+        };
+    }
+
+    /// The suites that were named and in which nothing ran.
+    pub fn idle_suites(&self) -> impl Iterator<Item = &str> {
+        let is_idle = |suite: &&str| {
+            !self
+                .cases
+                .iter()
+                .any(|case| case.suite == *suite && case.ran())
+        };
+        self.named_suites.iter().map(String::as_str).filter(is_idle)
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, ReportError> {
+        let value: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        match value["version"].as_u64() {
+            Some(version) if version != u64::from(Self::VERSION) => {
+                Err(ReportError::Version(version))
+            }
+            _ => Ok(serde_json::from_value(value)?),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Results as plain text, for terminals and for the bodies of JUnit cases.
+
+use super::{Attempt, Case, Counts, Outcome, Report, exit};
+
+/// One line for a case that has just finished.
+pub fn line(case: &Case) -> String {
+    let label = match case.outcome {
+        Outcome::Passed => "PASS",
+        Outcome::Failed => "FAIL",
+        Outcome::Error | Outcome::Pending => "ERROR",
+        Outcome::KnownFailure => "KNOWN",
+        Outcome::Unsupported | Outcome::Skipped => "SKIP",
+    };
+    let tenths = case
+        .tries
+        .iter()
+        .map(|attempt| attempt.ms)
+        .max()
+        .unwrap_or(0)
+        / 100;
+    printable(&format!(
+        "{label:<5} {:>3}.{}s  {}",
+        tenths / 10,
+        tenths % 10,
+        case.id()
+    ))
+}
+
+/// The rule that a case broke, and how, on one line.
+pub fn headline(case: &Case) -> (&str, &str) {
+    let first = case
+        .telling_try()
+        .and_then(|attempt| attempt.findings.first());
+    match (first, &case.notice) {
+        (Some(finding), _) if case.reason.is_none() || case.outcome != Outcome::Error => {
+            (&finding.rule, &finding.message)
+        }
+        (_, Some(notice)) if case.outcome == Outcome::Failed => ("strict", notice),
+        _ => ("no-verdict", case.reason.as_deref().unwrap_or_default()),
+    }
+}
+
+/// All that someone who has never seen the scenario needs. It must stand alone, since some CI
+/// systems show nothing else.
+pub fn explanation(case: &Case) -> String {
+    let mut parts = vec![
+        [case.title.as_str(), &case.why]
+            .join("\n")
+            .trim()
+            .to_owned(),
+    ];
+    let label = if case.outcome == Outcome::Error {
+        "No verdict"
+    } else {
+        "Known failure"
+    };
+    parts.extend(
+        case.reason
+            .iter()
+            .map(|reason| format!("{label}: {reason}")),
+    );
+    parts.extend(
+        case.notice
+            .iter()
+            .map(|notice| format!("With --strict this fails: {notice}.")),
+    );
+    let mut footer = vec![format!("Scenario: {}", case.file)];
+    if let Some(attempt) = case.telling_try() {
+        parts.extend(findings(attempt));
+        if case.tries.len() > 1 {
+            let alike = case
+                .tries
+                .iter()
+                .filter(|other| other.outcome == attempt.outcome)
+                .count();
+            parts.push(format!(
+                "{alike} of {} tries ended so; this one had --seed {}.",
+                case.tries.len(),
+                attempt.seed
+            ));
+        }
+        footer.push(format!(
+            "History, in the output folder: {}",
+            attempt.history
+        ));
+    }
+    footer.push(format!("Run it again: {}", case.rerun));
+    parts.push(footer.join("\n"));
+    printable(&parts.join("\n\n"))
+}
+
+fn findings(attempt: &Attempt) -> Vec<String> {
+    let mut parts = Vec::new();
+    for (index, finding) in attempt.findings.iter().enumerate() {
+        let what = if finding.blames_controller() {
+            format!("Broke `{}`", finding.rule)
+        } else {
+            "No verdict".to_owned()
+        };
+        let place = if finding.step > 0 {
+            format!(" in step {}", finding.step)
+        } else {
+            String::new()
+        };
+        parts.push(format!("{what}{place}: {}", finding.message));
+        if index == 0 && !finding.evidence.is_empty() {
+            parts.push(finding.evidence.clone());
+        }
+        if index == 0 && !attempt.log.is_empty() {
+            parts.push(format!(
+                "The controller's log:\n{}",
+                indented(&attempt.log.join("\n"))
+            ));
+        }
+    }
+    parts
+}
+
+/// What a run ends with: every failure in full, then the totals.
+pub fn summary(report: &Report) -> String {
+    let mut parts = Vec::new();
+    for case in &report.cases {
+        let has_story = case.outcome == Outcome::Failed
+            || (case.outcome == Outcome::Error && case.reason.is_none());
+        if has_story {
+            parts.push(format!("{}\n{}", line(case), indented(&explanation(case))));
+        }
+    }
+    let notes =
+        report
+            .cases
+            .iter()
+            .filter_map(|case| match (case.outcome, &case.reason, &case.notice) {
+                (Outcome::KnownFailure, Some(reason), _) => Some(format!(
+                    "known failure: {}: {}",
+                    case.id(),
+                    first_line(reason)
+                )),
+                (Outcome::Passed, _, Some(notice)) => {
+                    Some(format!("notice: {}: {notice}", case.id()))
+                }
+                _ => None,
+            });
+    parts.push(notes.collect::<Vec<_>>().join("\n"));
+    parts.extend(
+        report
+            .problems
+            .iter()
+            .map(|problem| format!("error: {}", problem.message)),
+    );
+    if report.exit_code == exit::NOTHING_RAN {
+        let suites: Vec<&str> = report.idle_suites().collect();
+        let place = if suites.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", suites.join(" or "))
+        };
+        parts.push(format!("error: nothing ran{place}; `rollcheck list` shows what would, and why the rest is left out"));
+    }
+    parts.push(totals(report));
+    parts.retain(|part| !part.is_empty());
+    printable(&parts.join("\n\n"))
+}
+
+fn totals(report: &Report) -> String {
+    let Counts {
+        passed,
+        failed,
+        errors,
+        known_failures,
+        unsupported,
+        skipped,
+    } = report.counts;
+    let others = [
+        (failed, "failed"),
+        (errors, "without a verdict"),
+        (known_failures, "known to fail"),
+        (unsupported, "unsupported"),
+        (skipped, "skipped"),
+    ];
+    let mut counts = vec![format!("{passed} passed")];
+    counts.extend(
+        others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}")),
+    );
+    let cluster = report
+        .kubernetes
+        .as_ref()
+        .map_or_else(String::new, |version| format!(" on Kubernetes {version}"));
+    let ending = if report.signal.is_some() {
+        ", interrupted"
+    } else {
+        ""
+    };
+    format!(
+        "{}{cluster}: {} ({:.1} s{ending})",
+        report.profile,
+        counts.join(", "),
+        report.seconds
+    )
+}
+
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
+
+fn indented(text: &str) -> String {
+    let line = |line: &str| {
+        if line.is_empty() {
+            String::new()
+        } else {
+            format!("  {line}")
+        }
+    };
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A controller can log any bytes. These are the ones that XML forbids or a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    text.replace(is_unsafe, "\u{fffd}")
+}

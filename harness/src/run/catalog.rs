@@ -1,0 +1,229 @@
+//! Finds profiles and suites: those embedded in the binary, and the user's own files.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use crate::spec::{Document, Profile, SpecError, suggest};
+
+static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
+static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
+const PROFILE_FILE: &str = "profile.yaml";
+
+/// Something wrong with what the user named or wrote. Nothing has been started.
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+    #[error("there is no built-in {what} or file `{name}`; {hint}")]
+    Unknown {
+        what: &'static str,
+        name: String,
+        hint: String,
+    },
+    #[error("could not read {}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{0}:1:1: the file is not UTF-8 text; save it as UTF-8")]
+    Encoding(String),
+    #[error("{first} and {second} would have the same name in reports; rename one")]
+    Clash { first: String, second: String },
+}
+
+pub struct ScenarioFile {
+    pub suite: String,
+    /// What `--suite` takes to find it again.
+    pub argument: String,
+    pub stem: String,
+    pub path: String,
+    pub document: Document,
+}
+
+pub fn built_in_profiles() -> Vec<&'static str> {
+    names(&PROFILES)
+        .filter(|name| PROFILES.contains(Path::new(name).join(PROFILE_FILE)))
+        .collect()
+}
+
+fn names(folder: &'static Dir<'static>) -> impl Iterator<Item = &'static str> {
+    folder.dirs().filter_map(|folder| folder.path().to_str())
+}
+
+pub fn read(path: &Path) -> Result<Document, InputError> {
+    let name = path.display().to_string();
+    let bytes = std::fs::read(path).map_err(|source| InputError::Read {
+        path: path.to_owned(),
+        source,
+    })?;
+    let text = String::from_utf8(bytes).map_err(|_| InputError::Encoding(name.clone()))?;
+    Ok(Document::parse(&name, &text)?)
+}
+
+/// A built-in name wins over a file of that name, which `./name` still reaches.
+fn profile_document(name: &str, relative_to: &Path) -> Result<Document, InputError> {
+    let built_in = PROFILES
+        .get_file(format!("{name}/{PROFILE_FILE}"))
+        .filter(|_| !name.contains('/'));
+    if let Some(text) = built_in.and_then(|file| file.contents_utf8()) {
+        return Ok(Document::parse(
+            &format!("fixtures/{name}/{PROFILE_FILE}"),
+            text,
+        )?);
+    }
+    match relative_to.join(name) {
+        path if path.is_dir() => read(&path.join(PROFILE_FILE)),
+        path if path.exists() => read(&path),
+        _ => Err(InputError::Unknown {
+            what: "profile",
+            name: name.to_owned(),
+            hint: suggest(name, built_in_profiles()),
+        }),
+    }
+}
+
+pub fn profile(name: &str, settings: &[(String, String)]) -> Result<Profile, InputError> {
+    load_profile(profile_document(name, Path::new(""))?, settings)
+}
+
+pub fn load_profile(
+    document: Document,
+    settings: &[(String, String)],
+) -> Result<Profile, InputError> {
+    let loader = |name: &str, from: &str| match profile_document(
+        name,
+        Path::new(from).parent().unwrap_or(Path::new("")),
+    ) {
+        Ok(document) => Ok(Ok(document)),
+        Err(InputError::Spec(error)) => Ok(Err(error)),
+        Err(error) => Err(error.to_string()),
+    };
+    Ok(Profile::load(document, settings, &loader)?)
+}
+
+/// The scenarios of the suites named, or of all built-in suites, sorted and each just once.
+pub fn scenarios(arguments: &[String]) -> Result<Vec<ScenarioFile>, InputError> {
+    let all: Vec<String> = names(&SUITES).map(str::to_owned).collect();
+    let mut found: BTreeMap<(String, String), ScenarioFile> = BTreeMap::new();
+    for argument in if arguments.is_empty() {
+        &all
+    } else {
+        arguments
+    } {
+        let files = match SUITES.get_dir(argument).filter(|_| all.contains(argument)) {
+            Some(folder) => embedded(argument, folder)?,
+            None if Path::new(argument).exists() => on_disk(argument)?,
+            None => {
+                return Err(InputError::Unknown {
+                    what: "suite",
+                    name: argument.clone(),
+                    hint: suggest(argument, &all),
+                });
+            }
+        };
+        for file in files {
+            let key = (file.suite.clone(), file.stem.clone());
+            let real = |file: &ScenarioFile| {
+                std::fs::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone().into())
+            };
+            match found.get(&key) {
+                Some(first) if real(first) == real(&file) => {}
+                Some(first) => {
+                    return Err(InputError::Clash {
+                        first: first.path.clone(),
+                        second: file.path,
+                    });
+                }
+                None => drop(found.insert(key, file)),
+            }
+        }
+    }
+    Ok(found.into_values().collect())
+}
+
+/// The suite that a `--suite` argument puts its scenarios in: the name of their folder.
+pub fn suite_name(argument: &str) -> String {
+    if names(&SUITES).any(|name| name == argument) {
+        return argument.to_owned();
+    }
+    let path = std::fs::canonicalize(argument).unwrap_or_else(|_| argument.into());
+    let folder = if path.is_dir() {
+        Some(path.as_path())
+    } else {
+        path.parent()
+    };
+    let name = folder
+        .and_then(Path::file_name)
+        .map_or("suite".into(), |name| name.to_string_lossy());
+    // Jenkins splits a class name at its last dot.
+    name.trim_start_matches('.').replace('.', "-")
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+fn is_yaml(path: &Path) -> bool {
+    let is_hidden = stem(path).starts_with('.');
+    !is_hidden
+        && path
+            .extension()
+            .is_some_and(|e| e.eq_ignore_ascii_case("yaml") || e.eq_ignore_ascii_case("yml"))
+}
+
+fn embedded(suite: &str, folder: &Dir<'_>) -> Result<Vec<ScenarioFile>, InputError> {
+    let file = |file: &include_dir::File<'_>| {
+        let path = format!("suites/{}", file.path().display());
+        let document = Document::parse(&path, file.contents_utf8().unwrap_or_default())?;
+        Ok(ScenarioFile {
+            suite: suite.to_owned(),
+            argument: suite.to_owned(),
+            stem: stem(file.path()),
+            path,
+            document,
+        })
+    };
+    folder
+        .files()
+        .filter(|file| is_yaml(file.path()))
+        .map(file)
+        .collect()
+}
+
+/// A file, or the YAML files in a folder.
+pub fn yaml_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = std::fs::read_dir(path)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(|source| InputError::Read {
+        path: path.to_owned(),
+        source,
+    })?;
+    paths.retain(|path| is_yaml(path));
+    paths.sort();
+    Ok(paths)
+}
+
+fn on_disk(argument: &str) -> Result<Vec<ScenarioFile>, InputError> {
+    let suite = suite_name(argument);
+    let file = |path: PathBuf| {
+        Ok(ScenarioFile {
+            suite: suite.clone(),
+            argument: argument.to_owned(),
+            stem: stem(&path),
+            document: read(&path)?,
+            path: path.display().to_string(),
+        })
+    };
+    // A suite may keep its own profile beside its scenarios.
+    yaml_files(Path::new(argument))?
+        .into_iter()
+        .filter(|path| !path.ends_with(PROFILE_FILE))
+        .map(file)
+        .collect()
+}

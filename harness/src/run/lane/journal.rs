@@ -1,0 +1,169 @@
+//! A lane's history as it grows, and the state that it adds up to so far.
+
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, timeout_at};
+
+use super::Finished;
+use crate::check::World;
+use crate::history::{Entry, Event, Header, History, version_of};
+use crate::nodes::Nodes;
+use crate::spec::{EvalError, Rollout};
+
+pub struct Journal<'a> {
+    pub history: History,
+    pub world: World<'a>,
+    pub nodes: Nodes,
+    inbox: UnboundedReceiver<(Instant, Event)>,
+    started: Instant,
+    /// The newest `resourceVersion` known in this lane.
+    pub watermark: u64,
+    pub changes: u64,
+    /// When anything last changed, or a step began.
+    pub last_change: Instant,
+    /// The same, for units alone.
+    pub last_unit_change: Instant,
+    /// When the controller's present run of refused writes began.
+    pub refused_since: Option<Instant>,
+    pub faults_fired: u64,
+    pub is_aborted: bool,
+    is_marked_quiet: bool,
+}
+
+pub fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(
+        rollout: &'a Rollout,
+        header: Header,
+        inbox: UnboundedReceiver<(Instant, Event)>,
+    ) -> Self {
+        let started = Instant::now();
+        Self {
+            world: World::new(rollout, &header),
+            nodes: Nodes::new(&header.lane, header.seed),
+            history: History {
+                header,
+                entries: Vec::new(),
+            },
+            inbox,
+            started,
+            watermark: 0,
+            changes: 0,
+            last_change: started,
+            last_unit_change: started,
+            refused_since: None,
+            faults_fired: 0,
+            is_aborted: false,
+            is_marked_quiet: false,
+        }
+    }
+
+    pub fn record(&mut self, event: Event) -> Result<(), EvalError> {
+        self.record_at(Instant::now(), event)
+    }
+
+    pub fn record_at(&mut self, at: Instant, event: Event) -> Result<(), EvalError> {
+        let entry = self.entry(at, event);
+        let applied = self.world.apply(&entry);
+        match &entry.event {
+            Event::Change(change) => {
+                let unit = self.world.units.get(change.uid());
+                self.nodes
+                    .observe(change, unit.map(|unit| unit.version.as_str()));
+                self.changes += 1;
+                self.stir(at, change.kind == "Pod");
+            }
+            Event::Request(request) if request.is_refused() => {
+                self.refused_since.get_or_insert(at);
+            }
+            Event::Step(_) | Event::Intent(_) | Event::Released => self.stir(at, true),
+            Event::ControllerStarted => {
+                self.refused_since = None;
+                self.stir(at, true);
+            }
+            Event::Fired(_) => self.faults_fired += 1,
+            Event::Aborted(_) => self.is_aborted = true,
+            _ => {}
+        }
+        self.history.entries.push(entry);
+        applied.map(drop)
+    }
+
+    /// Records an event that the lane itself has no more use for.
+    pub fn append(&mut self, event: Event) {
+        let entry = self.entry(Instant::now(), event);
+        self.history.entries.push(entry);
+    }
+
+    fn entry(&mut self, at: Instant, event: Event) -> Entry {
+        let rv = match &event {
+            Event::Change(change) => version_of(&change.object).unwrap_or(self.watermark),
+            _ => self.watermark,
+        };
+        self.watermark = self.watermark.max(rv);
+        Entry {
+            ms: millis(at.saturating_duration_since(self.started)),
+            rv,
+            event,
+        }
+    }
+
+    /// Starts the wait for quiet afresh.
+    pub fn stir(&mut self, at: Instant, is_unit: bool) {
+        self.is_marked_quiet = false;
+        self.last_change = self.last_change.max(at);
+        if is_unit {
+            self.last_unit_change = self.last_unit_change.max(at);
+        }
+    }
+
+    pub fn mark_quiet(&mut self) -> Result<(), EvalError> {
+        if std::mem::replace(&mut self.is_marked_quiet, true) {
+            Ok(())
+        } else {
+            self.record(Event::Quiet)
+        }
+    }
+
+    /// Takes in all that has arrived, and lets time pass.
+    pub fn drain(&mut self) -> Result<(), EvalError> {
+        while let Ok((at, event)) = self.inbox.try_recv() {
+            self.record_at(at, event)?;
+        }
+        for step in self.nodes.take_fired() {
+            self.record(Event::Fired(step))?;
+        }
+        if self.world.advance(millis(self.started.elapsed())) {
+            self.stir(Instant::now(), true);
+        }
+        Ok(())
+    }
+
+    /// Sleeps until something arrives, a unit becomes available, or it is `latest`.
+    pub async fn listen(&mut self, latest: Instant) -> Result<(), EvalError> {
+        let origin = self.history.header.started.as_millisecond();
+        let maturity = self
+            .world
+            .units
+            .next_maturity()
+            .map(|at| u64::try_from(at - origin).unwrap_or(0));
+        let wake = maturity.map_or(latest, |ms| {
+            latest.min(self.started + Duration::from_millis(ms))
+        });
+        match timeout_at(wake, self.inbox.recv()).await {
+            Ok(Some((at, event))) => self.record_at(at, event),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn finish(self) -> Finished {
+        Finished {
+            history: self.history,
+            started: self.started,
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! One try of one scenario, in a namespace and on nodes of its own. A lane drives and records;
+//! it never judges.
+
+mod faults;
+mod journal;
+mod steps;
+mod wait;
+mod writes;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::{SemaphorePermit, mpsc, oneshot};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use self::journal::Journal;
+use super::recorder::RecorderError;
+use super::stage::Stage;
+use super::waves::Try;
+use crate::cluster::ApiError;
+use crate::controller::Exit;
+use crate::history::{Entry, Event, Header, History};
+use crate::proxy::{Gate, Sink, WatchTarget};
+use crate::spec::{EvalError, Intent, Kind, LANE_LABEL, Rollout, Scenario};
+
+/// Every lane's name starts so, and has one length, so that none is part of another.
+pub const NAME_PREFIX: &str = "lane-";
+
+/// A lane's connection to the scheduler.
+pub struct Link {
+    pub arrivals: mpsc::UnboundedSender<Arrival>,
+    pub halt: CancellationToken,
+}
+
+/// A lane has come to its wave's next disruption. The reply says whether that took effect.
+pub struct Arrival {
+    pub target: WatchTarget,
+    pub reply: oneshot::Sender<bool>,
+}
+
+pub enum Ending {
+    Finished(Box<Finished>),
+    /// The controller exited while it ran.
+    Halted(Box<Finished>),
+    NotStarted,
+}
+
+pub struct Finished {
+    pub history: History,
+    pub started: Instant,
+}
+
+impl Finished {
+    pub fn blamed_for(mut self, exit: &Exit) -> Self {
+        let ms = journal::millis(self.started.elapsed());
+        let rv = self
+            .history
+            .entries
+            .iter()
+            .map(|entry| entry.rv)
+            .max()
+            .unwrap_or(0);
+        let events = [Event::ControllerExited(exit.status.clone()), Event::End];
+        self.history
+            .entries
+            .extend(events.map(|event| Entry { ms, rv, event }));
+        self
+    }
+}
+
+/// Why a lane stops short of its last step.
+#[derive(Debug, thiserror::Error)]
+enum Stop {
+    /// The history shows why, and the checker will say.
+    #[error("the scenario can't go on")]
+    Recorded,
+    #[error(transparent)]
+    Eval(#[from] EvalError),
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    Recorder(#[from] RecorderError),
+    #[error("{0}")]
+    Other(String),
+}
+
+struct Lane<'a> {
+    stage: &'a Stage,
+    link: &'a Link,
+    scenario: &'a Arc<Scenario>,
+    rollout: &'a Arc<Rollout>,
+    name: String,
+    gate: Arc<Gate>,
+    journal: Journal<'a>,
+    step: usize,
+    /// What is asked for, for faults that judge writes while the lane is busy elsewhere.
+    intent: Arc<Mutex<Intent>>,
+    job: Option<SemaphorePermit<'a>>,
+    hold: Option<SemaphorePermit<'a>>,
+    is_down: bool,
+    /// The watches that are frozen, as the scenario names them.
+    frozen: Vec<String>,
+}
+
+pub async fn run(stage: &Stage, one: &Try, number: usize, link: &Link) -> Ending {
+    let admission = async {
+        // Lanes that wait for each other can't also wait for each other's permits.
+        let takes_turns = one.causes_retries() && one.scenario.disruptions().is_empty();
+        let retries = if takes_turns {
+            stage.retries.acquire().await.ok()
+        } else {
+            None
+        };
+        (retries, stage.jobs.acquire().await.ok())
+    };
+    let Some((_retries, job)) = link.halt.run_until_cancelled(admission).await else {
+        return Ending::NotStarted;
+    };
+    let mut lane = Lane::open(stage, one, format!("{NAME_PREFIX}{number:06}"), link, job);
+    let outcome = link.halt.run_until_cancelled(lane.play()).await;
+    let last = match &outcome {
+        None => None,
+        Some(Ok(()) | Err(Stop::Recorded)) => Some(Event::End),
+        Some(Err(error)) => Some(Event::Aborted(error.to_string())),
+    };
+    let finished = Box::new(lane.close(last).await);
+    if outcome.is_some() {
+        Ending::Finished(finished)
+    } else {
+        Ending::Halted(finished)
+    }
+}
+
+impl<'a> Lane<'a> {
+    fn open(
+        stage: &'a Stage,
+        one: &'a Try,
+        name: String,
+        link: &'a Link,
+        job: Option<SemaphorePermit<'a>>,
+    ) -> Self {
+        let (sender, inbox) = mpsc::unbounded_channel();
+        let sink: Sink = Arc::new(move |event| drop(sender.send((Instant::now(), event))));
+        stage.recorder.open_lane(&name, Arc::clone(&sink));
+        let header = Header {
+            version: Header::VERSION,
+            case: one.id.clone(),
+            lane: name.clone(),
+            started: Timestamp::now(),
+            seed: stage.seed.wrapping_add(one.number.into()),
+            strategy: one.rollout.strategy.clone(),
+            scenario: one.scenario.source.clone(),
+            profile: one.rollout.profile.source.clone(),
+        };
+        Self {
+            stage,
+            link,
+            scenario: &one.scenario,
+            rollout: &one.rollout,
+            gate: stage.proxy.open_lane(&name, sink),
+            journal: Journal::new(&one.rollout, header, inbox),
+            name,
+            step: 0,
+            intent: Arc::default(),
+            job,
+            hold: None,
+            is_down: false,
+            frozen: Vec::new(),
+        }
+    }
+
+    async fn prepare(&self) -> Result<(), Stop> {
+        if self.scenario.needs_system_controllers() {
+            self.stage
+                .await_system_controllers()
+                .await
+                .map_err(Stop::Other)?;
+        }
+        let namespace = json!({"metadata": {"name": self.name, "labels": {LANE_LABEL: self.name}}});
+        self.stage
+            .pace
+            .timed(self.stage.api.create("/api/v1/namespaces", &namespace))
+            .await?;
+        Ok(())
+    }
+
+    fn kinds(&self) -> Vec<Kind> {
+        let mut kinds = self.rollout.kinds();
+        kinds.extend(self.scenario.kinds());
+        kinds.into_iter().collect()
+    }
+
+    /// Takes the workload and what has no namespace out of the other lanes' way. The namespace
+    /// stays, since deleting one costs the API server more than most scenarios do.
+    async fn close(mut self, last: Option<Event>) -> Finished {
+        let (stage, name) = (self.stage, self.name.clone());
+        stage.proxy.close_lane(&name);
+        stage.recorder.close_lane(&name);
+        let is_at_rest = self.journal.world.shortfalls().is_empty();
+        for kind in self.kinds() {
+            let resource = stage.recorder.resource(&kind);
+            let is_workload = kind == self.rollout.workload_kind;
+            if !is_at_rest && (is_workload || !resource.namespaced) {
+                let selector = if is_workload {
+                    String::new()
+                } else {
+                    format!("?labelSelector={LANE_LABEL}%3D{name}")
+                };
+                let _ = stage
+                    .api
+                    .delete(
+                        &format!("{}{selector}", resource.within(&name)),
+                        &Value::Null,
+                    )
+                    .await;
+            }
+        }
+        // What is still in the inbox may be the very cause of an early end.
+        let _ = self.journal.drain();
+        last.into_iter()
+            .for_each(|event| self.journal.append(event));
+        self.journal.finish()
+    }
+}

@@ -1,0 +1,76 @@
+//! Plays a scenario's steps in turn.
+
+use serde_json::Map;
+
+use super::wait::Goal;
+use super::{Lane, Stop};
+use crate::history::Event;
+use crate::nodes::Move;
+use crate::spec::Step;
+
+impl Lane<'_> {
+    pub(super) async fn play(&mut self) -> Result<(), Stop> {
+        self.prepare().await?;
+        let (scenario, disruptions) = (self.scenario, self.scenario.disruptions());
+        for index in 0..=scenario.steps.len() {
+            self.step = index;
+            self.journal.record(Event::Step(index))?;
+            self.stage.pace.note_progress();
+            if let Some(step) = scenario.steps.get(index) {
+                self.take(step).await?;
+            }
+            for (_, disruption) in disruptions.iter().filter(|(step, _)| *step == index) {
+                self.join(disruption).await?;
+            }
+        }
+        self.wait(Goal::End).await
+    }
+
+    async fn take(&mut self, step: &Step) -> Result<(), Stop> {
+        let index = self.step;
+        match step {
+            Step::Act(action, change) => return self.act(*action, change).await,
+            Step::Write(write) => return self.write_object(write).await,
+            Step::Break(breakage) => return self.break_units(breakage).await,
+            Step::Until(condition) => return self.wait(Goal::Holds(condition)).await,
+            Step::Sees(_) => return self.wait(Goal::Seen).await,
+            Step::Expect(_) => return self.wait(Goal::Rest).await,
+            Step::Stays(stays) => {
+                return self.wait(Goal::Still(stays.span.map(|span| span.0))).await;
+            }
+            Step::Remember(expressions) => {
+                self.wait(Goal::Rest).await?;
+                let mut values = Map::new();
+                for (name, expression) in expressions {
+                    values.insert(
+                        name.clone(),
+                        self.journal.world.evaluate(|cel| cel.value(expression))?,
+                    );
+                }
+                self.journal.record(Event::Saved(values))?;
+            }
+            Step::Kubelet(kubelet) => self.journal.nodes.kubelet = *kubelet,
+            Step::KeepUnready(keep) => self.journal.nodes.keep(index, Move::Ready, keep.clone()),
+            Step::KeepTerminating(keep) => {
+                self.journal
+                    .nodes
+                    .keep(index, Move::FinishDeletion, keep.clone())
+            }
+            Step::Release => self.journal.nodes.release(),
+            Step::Refuse(_) | Step::LoseReply(_) | Step::Hold(_) | Step::Crash(_) => {
+                self.arm(step).await
+            }
+            Step::Heal => self.heal()?,
+            // The checker sees to the first, and the wave to the rest.
+            Step::Always(_)
+            | Step::Stop(_)
+            | Step::Restart
+            | Step::LagWatch(_)
+            | Step::FreezeWatch(_)
+            | Step::DropWatch(_)
+            | Step::ExpireWatch(_)
+            | Step::HealWatches => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,276 @@
+//! Waiting: for quiet, for the kubelet's next move, and for a step's goal or its deadline.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::journal::millis;
+use super::{Lane, Stop};
+use crate::check::has_seen;
+use crate::history::Event;
+use crate::spec::{Condition, Kind};
+
+/// How many quiet windows to allow a controller whose status does not show the last change yet.
+const UNANSWERED_WINDOWS: u32 = 10;
+/// After this many with its units still, a lane counts as quiet even if other writes go on.
+const RESTLESS_WINDOWS: u32 = 30;
+/// After this many deadlines in one step, reaching new states no longer counts as progress.
+const MOST_DEADLINES: u32 = 60;
+const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Holds(&'a Condition),
+    /// The checker has seen the step's condition hold.
+    Seen,
+    /// Quiet, with the kubelet making no move.
+    Rest,
+    /// The same, as the scenario's last act.
+    End,
+    /// The controller has seen the spec, the kubelet has no move left, and no unit has changed
+    /// for this long.
+    Still(Option<Duration>),
+}
+
+#[derive(PartialEq)]
+enum Calm {
+    Busy {
+        until: Instant,
+    },
+    Quiet,
+    /// Its units are still, but the controller writes on.
+    Restless,
+}
+
+/// Counts time without progress.
+struct Clock {
+    began: Instant,
+    progress: Instant,
+    allowance: Duration,
+    states: HashSet<(u64, u64)>,
+}
+
+impl Lane<'_> {
+    pub(super) async fn wait(&mut self, goal: Goal<'_>) -> Result<(), Stop> {
+        let mut clock = self.clock(goal);
+        loop {
+            self.journal.drain()?;
+            if self.journal.is_aborted {
+                return Err(Stop::Recorded);
+            }
+            self.note_progress(&mut clock);
+            let expiry = self.expiry(&clock);
+            if expiry <= Instant::now() && self.expire(goal, &clock).await? {
+                return Ok(());
+            }
+            let chores = self.journal.nodes.chores();
+            if !chores.is_empty() {
+                self.run_nodes(chores).await?;
+                continue;
+            }
+            let calm = self.calm()?;
+            if let Calm::Busy { until } = calm {
+                self.journal.listen(until.min(expiry)).await?;
+                continue;
+            }
+            if self.can_answer() {
+                self.journal.mark_quiet()?;
+            }
+            let is_met = self.is_met(goal)?;
+            let is_content = is_met && !matches!(goal, Goal::Still(_));
+            let moves = if is_content {
+                Vec::new()
+            } else {
+                self.journal.nodes.moves(1)
+            };
+            if !moves.is_empty() {
+                self.run_nodes(moves).await?;
+            } else if !is_met {
+                self.journal
+                    .listen(expiry.min(Instant::now() + self.stage.pace.window() * 2))
+                    .await?;
+            } else if self.confirm(goal, calm == Calm::Restless).await? {
+                return Ok(self.journal.record(Event::Reached)?);
+            }
+        }
+    }
+
+    /// Whether nothing of ours keeps the controller from seeing and writing.
+    fn can_answer(&self) -> bool {
+        let world = &self.journal.world;
+        !self.is_down && !world.crashed && !world.held && self.frozen.is_empty()
+    }
+
+    fn owes_answer(&self) -> bool {
+        self.can_answer() && self.journal.world.intent().exists
+    }
+
+    fn calm(&self) -> Result<Calm, Stop> {
+        let (journal, window, now) = (&self.journal, self.stage.pace.window(), Instant::now());
+        let busy = Calm::Busy {
+            until: now + window / 2,
+        };
+        if !journal.nodes.are_settled()
+            || (self.frozen.is_empty() && self.gate.has_undelivered_events())
+        {
+            return Ok(busy);
+        }
+        let mut until = journal.last_change + window;
+        if until <= now
+            && self.owes_answer()
+            && !(journal.world.untruths().is_empty() && journal.world.has_seen_spec()?)
+        {
+            until = journal.last_change + window * UNANSWERED_WINDOWS;
+        }
+        Ok(match (until <= now, self.gate.has_requests_in_flight()) {
+            (true, false) => Calm::Quiet,
+            _ if journal.last_unit_change + window * RESTLESS_WINDOWS <= now => Calm::Restless,
+            (true, true) => busy,
+            (false, _) => Calm::Busy { until },
+        })
+    }
+
+    fn is_met(&self, goal: Goal<'_>) -> Result<bool, Stop> {
+        let (world, history) = (&self.journal.world, &self.journal.history);
+        Ok(match goal {
+            Goal::Holds(condition) => world.evaluate(|cel| cel.holds(condition))?,
+            Goal::Seen => has_seen(
+                self.scenario,
+                self.rollout,
+                &history.header,
+                &history.entries,
+                self.step,
+            ),
+            Goal::Rest | Goal::End => true,
+            Goal::Still(span) => {
+                let span = span.unwrap_or(self.stage.pace.window() * UNANSWERED_WINDOWS);
+                self.journal.last_unit_change.elapsed() >= span
+                    && (world.status.observed || !self.owes_answer())
+            }
+        })
+    }
+
+    /// Watches on different kinds run at different speeds, so the goal counts only if it is still
+    /// met once they have all caught up, and that brought nothing new.
+    async fn confirm(&mut self, goal: Goal<'_>, is_restless: bool) -> Result<bool, Stop> {
+        let (changes, watermark) = (self.journal.changes, self.journal.watermark);
+        let mut kinds = self.kinds_for(goal);
+        if let Goal::Holds(_) = goal {
+            // A state that has been is enough here, and a busy watch has long since shown it whole.
+            kinds.retain(|kind| !self.stage.recorder.has_passed(kind, watermark));
+        }
+        self.catch_up(&kinds).await?;
+        Ok((is_restless || self.journal.changes == changes) && self.is_met(goal)?)
+    }
+
+    /// Nodes, claims and Secrets seldom change, and are caught up with only where they are read.
+    fn kinds_for(&self, goal: Goal<'_>) -> Vec<Kind> {
+        let reads = |kind: &Kind| {
+            let mut expressions = self.scenario.expressions();
+            expressions.any(|e| e.reads("leftovers") || e.kinds().any(|read| read == kind.kind))
+        };
+        let mut kinds = self.kinds();
+        kinds.retain(|kind| match kind.kind.as_str() {
+            // What a Secret holds must be known before the log is written.
+            "Secret" if matches!(goal, Goal::End) => true,
+            "Node" | "PersistentVolumeClaim" | "Secret" => reads(kind),
+            _ => true,
+        });
+        kinds
+    }
+
+    pub(super) async fn catch_up(&mut self, kinds: &[Kind]) -> Result<(), Stop> {
+        let (stage, name) = (self.stage, &self.name);
+        let each = kinds
+            .iter()
+            .map(|kind| stage.pace.timed(stage.recorder.catch_up(name, kind)));
+        futures::future::try_join_all(each).await?;
+        Ok(self.journal.drain()?)
+    }
+
+    fn clock(&mut self, goal: Goal<'_>) -> Clock {
+        let (journal, now) = (&mut self.journal, Instant::now());
+        if journal.world.shortfalls().is_empty() {
+            journal.refused_since = None;
+        }
+        // A controller that doubles its delays may now wait as long again as it has been refused.
+        let backoff = journal
+            .refused_since
+            .map_or(Duration::ZERO, |since| (now - since).min(LONGEST_BACKOFF));
+        let min_ready = Duration::from_secs(journal.world.intent().min_ready_seconds.into());
+        let span = if let Goal::Still(Some(span)) = goal {
+            span
+        } else {
+            Duration::ZERO
+        };
+        let allowance = self.stage.pace.timing.deadline.0 + backoff + min_ready + span;
+        Clock {
+            began: now,
+            progress: now,
+            allowance,
+            states: HashSet::new(),
+        }
+    }
+
+    /// Going round in circles is no progress.
+    fn note_progress(&self, clock: &mut Clock) {
+        let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
+        if clock.began.elapsed() < clock.allowance * MOST_DEADLINES && clock.states.insert(state) {
+            clock.progress = Instant::now();
+            self.stage.pace.note_progress();
+        }
+    }
+
+    /// Lanes share the controller's workers and retries. So one that misses its deadline is left
+    /// standing, making room for the next, and has one more once the others have got no further.
+    fn expiry(&mut self, clock: &Clock) -> Instant {
+        let own = clock.progress + clock.allowance;
+        if Instant::now() < own {
+            return own;
+        }
+        if self.job.take().is_some() {
+            // Give the lane that takes its place time to start.
+            return Instant::now() + self.stage.pace.window();
+        }
+        let pace = &self.stage.pace;
+        own.max(
+            pace.last_progress()
+                .max(pace.last_stall().unwrap_or(clock.began))
+                + pace.timing.deadline.0,
+        )
+        .min(pace.last_progress().max(own) + pace.timing.deadline.0 * 6)
+    }
+
+    /// Ends the lane if its time is truly up. `true` means that it may go on to the next step.
+    async fn expire(&mut self, goal: Goal<'_>, clock: &Clock) -> Result<bool, Stop> {
+        self.catch_up(&self.kinds()).await?;
+        let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
+        let is_new = clock.began.elapsed() < clock.allowance * MOST_DEADLINES
+            && !clock.states.contains(&state);
+        if is_new || self.expiry(clock) > Instant::now() {
+            return Ok(false);
+        }
+        let pace = &self.stage.pace;
+        if pace
+            .last_stall()
+            .is_some_and(|stall| stall.elapsed() < pace.timing.deadline.0)
+        {
+            return Err(Stop::Other(
+                "the control plane or the harness kept stalling; is the machine overloaded?".into(),
+            ));
+        }
+        let is_unobserved = self.owes_answer() && !self.journal.world.status.observed;
+        if matches!(goal, Goal::Holds(_) | Goal::Seen)
+            || (matches!(goal, Goal::Still(_)) && is_unobserved)
+        {
+            self.journal.record(Event::Expired {
+                ms: millis(clock.progress.elapsed()),
+            })?;
+            return Err(Stop::Recorded);
+        }
+        // Units that never come to rest are for the rules to judge.
+        self.journal.record(Event::Reached)?;
+        Ok(true)
+    }
+}

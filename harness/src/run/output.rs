@@ -1,0 +1,183 @@
+//! The output folder. Only files of ours are ever removed from it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use crate::history::{History, HistoryError};
+use crate::report::{self, Report, ReportError};
+
+pub const SCENARIOS: &str = "scenarios";
+const JUNIT: &str = "junit.xml";
+const REPORT: &str = "report.json";
+/// Kept aside while a run lasts, so that `--failed` still works after one that was killed.
+const EARLIER_REPORT: &str = ".earlier-report.json";
+
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    #[error("could not write {}: {source}; choose another folder with --out", path.display())]
+    Write { path: PathBuf, source: io::Error },
+    #[error("another run is writing to {}; choose another folder with --out", .0.display())]
+    Busy(PathBuf),
+    #[error("could not read {}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("there is no {REPORT} in {}; name the folder that an earlier `rollcheck run` wrote", .0.display())]
+    NoReport(PathBuf),
+    #[error("{}: {source}", path.display())]
+    Report { path: PathBuf, source: ReportError },
+    #[error("{}: {source}", path.display())]
+    History { path: PathBuf, source: HistoryError },
+}
+
+pub struct Output {
+    folder: PathBuf,
+    _lock: File,
+}
+
+fn writing(path: &Path) -> impl Fn(io::Error) -> OutputError {
+    move |source| OutputError::Write {
+        path: path.to_owned(),
+        source,
+    }
+}
+
+impl Output {
+    /// Takes the folder for this run, and clears away what could be mistaken for its results.
+    pub fn claim(folder: &Path) -> Result<Self, OutputError> {
+        fs::create_dir_all(folder).map_err(writing(folder))?;
+        let output = Self::withdraw_reports(folder)?;
+        unless_missing(remove_tries(&folder.join(SCENARIOS))).map_err(writing(folder))?;
+        Ok(output)
+    }
+
+    /// Takes an earlier run's reports out of sight, and leaves its histories.
+    pub fn withdraw_reports(folder: &Path) -> Result<Self, OutputError> {
+        let lock = File::open(folder).map_err(writing(folder))?;
+        // Some network file systems have no locks, and a run is worth more than this guard.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(OutputError::Busy(folder.to_owned()));
+        }
+        unless_missing(fs::rename(folder.join(REPORT), folder.join(EARLIER_REPORT)))
+            .and_then(|()| unless_missing(fs::remove_file(folder.join(JUNIT))))
+            .map_err(writing(folder))?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            _lock: lock,
+        })
+    }
+
+    /// Returns the history's path within the output folder. `number` counts from 0.
+    pub fn write_try(
+        &self,
+        folder: &str,
+        number: u32,
+        history: &History,
+        log: &str,
+    ) -> Result<String, OutputError> {
+        let suffix = if number == 0 {
+            String::new()
+        } else {
+            format!("-{}", number + 1)
+        };
+        let relative = format!("{folder}/history{suffix}.jsonl");
+        let path = self.folder.join(&relative);
+        fs::create_dir_all(self.folder.join(folder))
+            .and_then(|()| history.write(BufWriter::new(File::create(&path)?)))
+            .and_then(|()| fs::write(log_path(&path), log))
+            .map_err(writing(&path))?;
+        Ok(relative)
+    }
+
+    pub fn write_reports(&self, report: &Report) -> Result<(), OutputError> {
+        for (name, text) in [(JUNIT, report::junit(report)), (REPORT, report.to_json())] {
+            // Renamed into place, as CI systems take a half-written file for a failed test.
+            let (path, partial) = (
+                self.folder.join(name),
+                self.folder.join(format!(".{name}.partial")),
+            );
+            fs::write(&partial, text)
+                .and_then(|()| fs::rename(&partial, &path))
+                .map_err(writing(&path))?;
+        }
+        unless_missing(fs::remove_file(self.folder.join(EARLIER_REPORT)))
+            .map_err(writing(&self.folder))
+    }
+}
+
+fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
+}
+
+fn remove_tries(folder: &Path) -> io::Result<()> {
+    let is_try = |name: &str, stem: &str, extension: &str| {
+        let number = name
+            .strip_prefix(stem)
+            .and_then(|rest| rest.strip_suffix(extension));
+        number.is_some_and(|n| {
+            n.is_empty()
+                || n.strip_prefix('-')
+                    .is_some_and(|n| n.parse::<u32>().is_ok())
+        })
+    };
+    let mut removed_any = false;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type()?.is_dir() {
+            remove_tries(&entry.path())?;
+        } else if is_try(&name, "history", ".jsonl") || is_try(&name, "controller", ".log") {
+            fs::remove_file(entry.path())?;
+        }
+        removed_any |= !entry.path().exists();
+    }
+    if removed_any {
+        // This fails, as it should, where the user has put files of their own.
+        let _ = fs::remove_dir(folder);
+    }
+    Ok(())
+}
+
+fn log_path(history: &Path) -> PathBuf {
+    let name = history
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replacen("history", "controller", 1);
+    history.with_file_name(name + ".log")
+}
+
+fn read(path: &Path) -> Result<String, OutputError> {
+    fs::read_to_string(path).map_err(|source| OutputError::Read {
+        path: path.to_owned(),
+        source,
+    })
+}
+
+/// The report of the last run in `folder` that got as far as writing one.
+pub fn read_report(folder: &Path) -> Result<Report, OutputError> {
+    let path = [REPORT, EARLIER_REPORT]
+        .map(|name| folder.join(name))
+        .into_iter()
+        .find(|path| path.is_file());
+    let path = path.ok_or_else(|| OutputError::NoReport(folder.to_owned()))?;
+    Report::from_json(&read(&path)?).map_err(|source| OutputError::Report { path, source })
+}
+
+pub fn has_current_report(folder: &Path) -> bool {
+    folder.join(REPORT).is_file()
+}
+
+/// A history, and the controller's log beside it.
+pub fn read_try(path: &Path) -> Result<(History, String), OutputError> {
+    let history = History::read(&read(path)?).map_err(|source| OutputError::History {
+        path: path.to_owned(),
+        source,
+    })?;
+    Ok((history, read(&log_path(path)).unwrap_or_default()))
+}

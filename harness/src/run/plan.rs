@@ -1,0 +1,134 @@
+//! Crosses scenarios with a profile's strategies, and says which of the cases will run.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::catalog::{self, InputError, ScenarioFile};
+use crate::report::{Case, Outcome};
+use crate::spec::{Profile, Rollout, Scenario, Variant};
+
+/// What the user chose to run.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub suites: Vec<String>,
+    /// A case runs if its `suite/name` holds any of these.
+    pub filters: Vec<String>,
+    /// With `--failed`, the `suite/name` of each case that did not pass last time.
+    pub only: Option<BTreeSet<String>>,
+}
+
+pub struct Planned {
+    /// Its outcome is `Pending` if it is to run.
+    pub case: Case,
+    pub scenario: Arc<Scenario>,
+    pub rollout: Arc<Rollout>,
+    pub suite_argument: String,
+    /// Where its histories go, within the output folder.
+    pub folder: String,
+}
+
+pub struct Plan {
+    pub profile: Profile,
+    pub cases: Vec<Planned>,
+}
+
+impl Plan {
+    pub fn new(profile: Profile, selection: &Selection) -> Result<Self, InputError> {
+        let rollouts: Vec<Arc<Rollout>> = profile.rollouts().map(Arc::new).collect();
+        let (mut cases, mut folders) = (Vec::new(), HashSet::new());
+        for file in catalog::scenarios(&selection.suites)? {
+            for variant in Scenario::variants(file.document.clone())? {
+                let scenario = Arc::new(variant.scenario.clone());
+                for rollout in &rollouts {
+                    let mut case = case(&file, &variant, rollout);
+                    if let Some(reason) = rollout.lacks(&scenario) {
+                        case.set_aside(Outcome::Unsupported, reason);
+                    } else {
+                        rollout.check_names(&variant)?;
+                        selection.apply(&mut case);
+                    }
+                    cases.push(Planned {
+                        folder: folder(&case, &mut folders),
+                        case,
+                        scenario: Arc::clone(&scenario),
+                        rollout: Arc::clone(rollout),
+                        suite_argument: file.argument.clone(),
+                    });
+                }
+            }
+        }
+        Ok(Self { profile, cases })
+    }
+
+    /// The cases that are to run, with their indices.
+    pub fn pending(&self) -> impl Iterator<Item = (usize, &Planned)> {
+        self.cases
+            .iter()
+            .enumerate()
+            .filter(|(_, planned)| planned.case.outcome == Outcome::Pending)
+    }
+}
+
+impl Selection {
+    pub fn matches(&self, id: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| id.contains(filter))
+    }
+
+    fn apply(&self, case: &mut Case) {
+        let id = case.id();
+        if !self.matches(&id) {
+            case.set_aside(Outcome::Skipped, "left out by --filter".to_owned());
+        } else if self.only.as_ref().is_some_and(|only| !only.contains(&id)) {
+            case.set_aside(Outcome::Skipped, "left out by --failed".to_owned());
+        }
+    }
+}
+
+fn case(file: &ScenarioFile, variant: &Variant, rollout: &Rollout) -> Case {
+    let mut matrix = vec![("strategy".to_owned(), rollout.strategy.clone())];
+    matrix.extend(variant.matrix.iter().cloned());
+    let values: Vec<String> = matrix
+        .iter()
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect();
+    Case {
+        suite: file.suite.clone(),
+        scenario: file.stem.clone(),
+        name: format!("{}[{}]", file.stem, values.join(",")),
+        matrix: matrix.into_iter().collect(),
+        file: file.path.clone(),
+        title: variant.scenario.title.clone(),
+        why: variant.scenario.why.trim().to_owned(),
+        ..Case::default()
+    }
+}
+
+/// A name that is safe on every file system and in CI artifacts, and not yet `taken`.
+fn folder(case: &Case, taken: &mut HashSet<String>) -> String {
+    const LONGEST: usize = 120;
+    let safe = |text: &str| -> String {
+        let text = text
+            .replace("[strategy=", ".")
+            .replace(',', ".")
+            .replace(']', "");
+        let safe = text.chars().map(|c| {
+            if c.is_ascii_alphanumeric() || c == '.' {
+                c
+            } else {
+                '-'
+            }
+        });
+        safe.take(LONGEST).collect()
+    };
+    let plain = format!(
+        "{}/{}/{}",
+        super::output::SCENARIOS,
+        safe(&case.suite),
+        safe(&case.name)
+    );
+    let numbered = (2..=taken.len() + 2).map(|number| format!("{plain}-{number}"));
+    std::iter::once(plain.clone())
+        .chain(numbered)
+        .find(|name| taken.insert(name.to_lowercase()))
+        .unwrap_or(plain)
+}

@@ -1,0 +1,252 @@
+//! Runs waves of lanes, and disrupts the controller once for all the lanes of a wave.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::lane::{self, Arrival, Ending, Finished, Link};
+use super::stage::Stage;
+use super::waves::{Try, Wave, waves};
+use crate::controller::{Controller, ControllerError, Exit};
+use crate::history::Actor;
+use crate::proxy::{self, Impairment};
+use crate::spec::{Disruption, Signal};
+
+pub struct Scheduler<'a> {
+    stage: Arc<Stage>,
+    controller: Controller,
+    report: &'a mut dyn FnMut(Progress),
+    lanes: JoinSet<(Try, Ending)>,
+    lanes_begun: usize,
+    arrivals: (
+        mpsc::UnboundedSender<Arrival>,
+        mpsc::UnboundedReceiver<Arrival>,
+    ),
+    waiting: Vec<Arrival>,
+    /// Cancelled when the controller exits unasked.
+    halt: CancellationToken,
+    /// Clients back off further each time that a watch ends, until they are restarted.
+    has_lost_watches: bool,
+}
+
+pub enum Progress {
+    Finished(Try, Box<Finished>),
+    /// The controller exited unasked, which fails the run whether or not a lane is to blame.
+    Exited(Exit),
+}
+
+enum Break {
+    Exited(Exit),
+    Fatal(ControllerError),
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        stage: Arc<Stage>,
+        controller: Controller,
+        report: &'a mut dyn FnMut(Progress),
+    ) -> Self {
+        Self {
+            stage,
+            controller,
+            report,
+            lanes: JoinSet::new(),
+            lanes_begun: 0,
+            arrivals: mpsc::unbounded_channel(),
+            waiting: Vec::new(),
+            halt: CancellationToken::new(),
+            has_lost_watches: false,
+        }
+    }
+
+    pub async fn run(
+        mut self,
+        tries: Vec<Try>,
+        size: usize,
+        workers: usize,
+    ) -> Result<(), ControllerError> {
+        let mut queue = VecDeque::from(waves(tries, size, workers));
+        loop {
+            let next = queue.pop_front();
+            let (is_last, is_alone) = (
+                next.is_none(),
+                next.as_ref().is_some_and(|wave| wave.is_alone),
+            );
+            let mut unstarted = Vec::new();
+            let outcome = match next {
+                Some(wave) => self.wave(wave, &mut unstarted).await,
+                None => self.drain().await,
+            };
+            match outcome {
+                Ok(()) if is_last => return Ok(()),
+                Ok(()) => {}
+                Err(Break::Fatal(error)) => return Err(error),
+                Err(Break::Exited(exit)) if exit.actor == Actor::Child => {
+                    return Err(ControllerError::Exited(exit));
+                }
+                Err(Break::Exited(exit)) => {
+                    let is_conclusive = is_alone && unstarted.is_empty();
+                    let suspects = self.halt(exit, is_conclusive, &mut unstarted).await;
+                    let again = suspects
+                        .into_iter()
+                        .map(Wave::alone)
+                        .chain(waves(unstarted, size, workers));
+                    queue = again.chain(queue).collect();
+                }
+            }
+        }
+    }
+
+    /// Returns once its lanes are past their disruptions. Its tries are in `unstarted` until they start.
+    async fn wave(&mut self, wave: Wave, unstarted: &mut Vec<Try>) -> Result<(), Break> {
+        *unstarted = wave.tries;
+        let ends_watches = wave
+            .disruptions
+            .iter()
+            .any(|d| matches!(d, Disruption::Drop(_) | Disruption::Expire(_)));
+        let needs_restart = ends_watches && self.has_lost_watches;
+        if wave.is_alone || needs_restart {
+            self.drain().await?;
+        }
+        if needs_restart {
+            self.stop(Signal::Kill).await;
+        }
+        self.restore().await?;
+        for one in unstarted.drain(..) {
+            self.lanes_begun += 1;
+            let link = Link {
+                arrivals: self.arrivals.0.clone(),
+                halt: self.halt.clone(),
+            };
+            let (stage, number) = (Arc::clone(&self.stage), self.lanes_begun);
+            self.lanes.spawn(async move {
+                let ending = lane::run(&stage, &one, number, &link).await;
+                (one, ending)
+            });
+        }
+        for disruption in &wave.disruptions {
+            self.until(|scheduler| scheduler.waiting.len() == scheduler.lanes.len())
+                .await?;
+            let Some(target) = self.waiting.first().map(|arrival| arrival.target.clone()) else {
+                break;
+            };
+            let took_effect = self.disrupt(disruption, target).await?;
+            self.stage.pace.note_progress();
+            for arrival in self.waiting.drain(..) {
+                let _ = arrival.reply.send(took_effect);
+            }
+        }
+        if wave.is_alone {
+            self.drain().await
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Undoes what a wave left behind because all its lanes ended early.
+    async fn restore(&mut self) -> Result<(), Break> {
+        self.stage.proxy.watches().heal();
+        self.controller.start().await.map_err(Break::Fatal)
+    }
+
+    async fn stop(&mut self, signal: Signal) {
+        self.controller.stop(signal).await;
+        self.has_lost_watches = false;
+    }
+
+    async fn disrupt(
+        &mut self,
+        disruption: &Disruption,
+        target: proxy::WatchTarget,
+    ) -> Result<bool, Break> {
+        let watches = self.stage.proxy.watches();
+        match disruption {
+            Disruption::Stop(signal) => self.stop(*signal).await,
+            Disruption::Start => match self.controller.start().await {
+                // It started once, so what it finds in the cluster now has killed it.
+                Err(ControllerError::Exited(exit)) => return Err(Break::Exited(exit)),
+                started => started.map_err(Break::Fatal)?,
+            },
+            Disruption::Lag(_, lag) => watches.impair(target, Impairment::Lag(*lag)),
+            Disruption::Freeze(_) => watches.impair(target, Impairment::Frozen),
+            Disruption::HealWatches => watches.heal(),
+            Disruption::Drop(_) | Disruption::Expire(_) => {
+                let is_drop = matches!(disruption, Disruption::Drop(_));
+                let ending = if is_drop {
+                    proxy::Ending::Dropped
+                } else {
+                    proxy::Ending::Expired
+                };
+                self.has_lost_watches = true;
+                let Some(session) = self.controller.session() else {
+                    return Ok(false);
+                };
+                return tokio::select! {
+                    ended = watches.end(session, target, ending, self.stage.pace.timing.start.0) => Ok(ended),
+                    exit = self.controller.exited() => Err(Break::Exited(exit)),
+                };
+            }
+        }
+        Ok(true)
+    }
+
+    async fn drain(&mut self) -> Result<(), Break> {
+        self.until(|scheduler| scheduler.lanes.is_empty()).await
+    }
+
+    async fn until(&mut self, is_met: impl Fn(&Self) -> bool) -> Result<(), Break> {
+        while !is_met(self) {
+            tokio::select! {
+                biased;
+                exit = self.controller.exited() => return Err(Break::Exited(exit)),
+                Some(arrival) = self.arrivals.1.recv() => self.waiting.push(arrival),
+                Some(joined) = self.lanes.join_next() => {
+                    if let (one, Ending::Finished(finished)) = resume(joined) {
+                        (self.report)(Progress::Finished(one, finished));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the lanes after an unasked exit, and returns those that were in flight, to be run
+    /// singly. One that already ran singly is to blame, and has its verdict.
+    async fn halt(
+        &mut self,
+        exit: Exit,
+        is_conclusive: bool,
+        unstarted: &mut Vec<Try>,
+    ) -> Vec<Try> {
+        std::mem::take(&mut self.halt).cancel();
+        let mut suspects = Vec::new();
+        while let Some(joined) = self.lanes.join_next().await {
+            match resume(joined) {
+                (one, Ending::Finished(finished)) => {
+                    (self.report)(Progress::Finished(one, finished))
+                }
+                (one, Ending::Halted(finished)) if is_conclusive => {
+                    (self.report)(Progress::Finished(
+                        one,
+                        Box::new(finished.blamed_for(&exit)),
+                    ));
+                }
+                (one, Ending::Halted(_)) => suspects.push(one),
+                (one, Ending::NotStarted) => unstarted.push(one),
+            }
+        }
+        self.waiting.clear();
+        while self.arrivals.1.try_recv().is_ok() {}
+        self.stop(Signal::Kill).await;
+        (self.report)(Progress::Exited(exit));
+        suspects
+    }
+}
+
+/// A lane's panic is a bug of ours, and must not pass for a verdict.
+fn resume<T>(joined: Result<T, tokio::task::JoinError>) -> T {
+    joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

@@ -1,0 +1,86 @@
+//! What the lanes of a run share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::{OnceCell, Semaphore};
+use tokio::time::{sleep, timeout};
+
+use super::pace::Pace;
+use super::recorder::Recorder;
+use crate::cluster::Api;
+use crate::proxy::Proxy;
+
+/// More lanes than this retrying at once use up a controller's retry budget for all the others.
+const MOST_RETRYING: usize = 4;
+
+pub struct Stage {
+    pub api: Api,
+    pub proxy: Arc<Proxy>,
+    pub recorder: Recorder,
+    pub pace: Arc<Pace>,
+    pub seed: u64,
+    /// One for each lane that is running.
+    pub jobs: Semaphore,
+    /// One for each lane that holds a write, so that a worker is always left for the others.
+    pub holds: Semaphore,
+    pub retries: Semaphore,
+    system_is_up: OnceCell<Result<(), String>>,
+}
+
+impl Stage {
+    pub fn new(
+        api: Api,
+        proxy: Arc<Proxy>,
+        recorder: Recorder,
+        pace: Arc<Pace>,
+        seed: u64,
+        jobs: usize,
+        workers: usize,
+    ) -> Self {
+        Self {
+            api,
+            proxy,
+            recorder,
+            pace,
+            seed,
+            jobs: Semaphore::new(jobs),
+            holds: Semaphore::new(workers.saturating_sub(1).max(1)),
+            retries: Semaphore::new(MOST_RETRYING),
+            system_is_up: OnceCell::new(),
+        }
+    }
+
+    /// Waits until garbage is collected, so that a slow start of the system controllers is never
+    /// taken for a stuck controller.
+    pub async fn await_system_controllers(&self) -> Result<(), String> {
+        const MAPS: &str = "/api/v1/namespaces/default/configmaps";
+        let probe = async {
+            let owner =
+                json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "gone"});
+            let orphan =
+                json!({"metadata": {"name": "rollcheck-orphan", "ownerReferences": [owner]}});
+            self.api
+                .create(MAPS, &orphan)
+                .await
+                .map_err(|error| error.to_string())?;
+            while self
+                .api
+                .get(&format!("{MAPS}/rollcheck-orphan"))
+                .await
+                .is_ok()
+            {
+                sleep(Duration::from_millis(20)).await;
+            }
+            Ok(())
+        };
+        let stalled = |_| Err("the cluster collected no garbage within a minute".to_owned());
+        let probe = || async {
+            timeout(Duration::from_mins(1), probe)
+                .await
+                .unwrap_or_else(stalled)
+        };
+        self.system_is_up.get_or_init(probe).await.clone()
+    }
+}

@@ -1,0 +1,113 @@
+//! Sorts tries into waves whose lanes can run side by side.
+//!
+//! A crash or a watch fault hits every lane that is running, so a wave holds only lanes that ask
+//! for the same disruptions in the same order. They wait for each other, and share each one.
+
+use std::sync::Arc;
+
+use crate::spec::{Disruption, Rollout, Scenario, Step};
+
+/// One run of one case.
+#[derive(Clone)]
+pub struct Try {
+    /// Its index in the plan, and its `suite/name`.
+    pub case: usize,
+    pub id: String,
+    /// Counted from 0.
+    pub number: u32,
+    pub scenario: Arc<Scenario>,
+    pub rollout: Arc<Rollout>,
+    /// Such a lane may well stand until its deadline.
+    pub is_known_failure: bool,
+}
+
+impl Try {
+    pub fn holds_writes(&self) -> bool {
+        self.scenario
+            .steps
+            .iter()
+            .any(|step| matches!(step, Step::Hold(_)))
+    }
+
+    /// Whether it may leave the controller retrying, which all lanes pay for out of one budget.
+    pub fn causes_retries(&self) -> bool {
+        self.scenario.steps.iter().any(|step| match step {
+            Step::Act(_, change) => change.flaw.is_some(),
+            Step::Refuse(_) => true,
+            _ => false,
+        }) || self
+            .scenario
+            .kinds()
+            .any(|kind| kind.kind == "ResourceQuota")
+    }
+
+    fn disruptions(&self) -> Vec<Disruption> {
+        self.scenario
+            .disruptions()
+            .into_iter()
+            .map(|(_, disruption)| disruption)
+            .collect()
+    }
+}
+
+pub struct Wave {
+    pub tries: Vec<Try>,
+    pub disruptions: Vec<Disruption>,
+    /// No lane of another wave runs beside it, not even one that is past its disruptions.
+    pub is_alone: bool,
+}
+
+impl Wave {
+    pub fn alone(single: Try) -> Self {
+        Self {
+            disruptions: single.disruptions(),
+            tries: vec![single],
+            is_alone: true,
+        }
+    }
+}
+
+/// `size` caps a wave that has disruptions, since all its lanes must be running at once.
+pub fn waves(mut tries: Vec<Try>, size: usize, workers: usize) -> Vec<Wave> {
+    // Retries go first, while a fresh controller's budget for them is whole.
+    tries.sort_by_key(|one| {
+        (
+            !one.is_known_failure,
+            !one.causes_retries(),
+            !one.holds_writes(),
+        )
+    });
+    let mut waves: Vec<Wave> = Vec::new();
+    for one in tries {
+        let disruptions = one.disruptions();
+        // A held write takes a worker, which lanes waiting for each other could run out of.
+        if one.holds_writes() && (workers == 1 || !disruptions.is_empty()) {
+            waves.push(Wave::alone(one));
+            continue;
+        }
+        let has_room = |wave: &&mut Wave| {
+            !wave.is_alone
+                && wave.disruptions == disruptions
+                && (disruptions.is_empty() || wave.tries.len() < size)
+        };
+        match waves.iter_mut().find(has_room) {
+            Some(wave) => wave.tries.push(one),
+            None => waves.push(Wave {
+                tries: vec![one],
+                disruptions,
+                is_alone: false,
+            }),
+        }
+    }
+    // A stuck lane holds up the next disruption, so those that are expected to stick go last.
+    waves.sort_by_key(|wave| {
+        let ends_in_start = wave.disruptions.last() == Some(&Disruption::Start);
+        (
+            !wave.is_alone,
+            wave.disruptions.is_empty(),
+            wave.tries.iter().any(|one| one.is_known_failure),
+            ends_in_start,
+        )
+    });
+    waves
+}

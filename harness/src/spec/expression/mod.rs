@@ -1,0 +1,139 @@
+//! CEL expressions. Each is compiled and checked against the names of its scope as it is parsed.
+
+mod clauses;
+mod evaluate;
+mod lint;
+pub mod scope;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+pub use clauses::top_level;
+pub use evaluate::{EvalError, Evaluator, Fact};
+use lint::{Type, Uses};
+use scope::Scope;
+
+/// The crate has no cost limit, and its parser recurses.
+const LONGEST_SOURCE: usize = 4096;
+
+#[derive(Clone)]
+pub struct Expression<S> {
+    compiled: Arc<Compiled>,
+    scope: PhantomData<S>,
+}
+
+struct Compiled {
+    source: String,
+    program: cel::Program,
+    uses: Uses,
+    result: Type,
+}
+
+impl<S: Scope> Expression<S> {
+    pub fn parse(source: &str) -> Result<Self, String> {
+        let source = source.trim();
+        if source.len() > LONGEST_SOURCE {
+            return Err(format!(
+                "an expression holds at most {LONGEST_SOURCE} bytes; split it"
+            ));
+        }
+        let program = evaluate::ENV.compile(source).map_err(|errors| {
+            let problem = errors.errors.first().map_or("", |error| &error.msg);
+            let problem = problem.split(" expecting ").next().unwrap_or(problem);
+            format!("`{source}` is not valid CEL: {problem}; compare with `==`, join with `&&`")
+        })?;
+        let (uses, result) = lint::check(program.expression(), S::VARIABLES, S::FUNCTIONS)?;
+        let compiled = Compiled {
+            source: source.to_owned(),
+            program,
+            uses,
+            result,
+        };
+        Ok(Self {
+            compiled: Arc::new(compiled),
+            scope: PhantomData,
+        })
+    }
+}
+
+impl<S> Expression<S> {
+    pub fn source(&self) -> &str {
+        &self.compiled.source
+    }
+
+    /// Whether it reads this variable.
+    pub fn reads(&self, variable: &str) -> bool {
+        self.compiled.uses.variables.contains(variable)
+    }
+
+    /// The fields that it selects directly from a variable.
+    pub fn fields_of(&self, variable: &str) -> impl Iterator<Item = &str> {
+        let fields = self.compiled.uses.fields.iter();
+        fields
+            .filter(move |(v, _)| v == variable)
+            .map(|(_, field)| field.as_str())
+    }
+
+    /// The versions that it counts units of, where they are spelled out.
+    pub fn versions(&self) -> impl Iterator<Item = &str> {
+        self.compiled.uses.versions.iter().map(String::as_str)
+    }
+
+    /// The kinds that it passes to `objects`.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.compiled.uses.kinds.iter().map(String::as_str)
+    }
+}
+
+impl<S> fmt::Debug for Expression<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.source())
+    }
+}
+
+impl<'de, S: Scope> Deserialize<'de> for Expression<S> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(source) => Self::parse(&source),
+            literal @ (Value::Bool(_) | Value::Number(_)) => Self::parse(&literal.to_string()),
+            _ => Err(
+                "expected a CEL expression; quote one that holds `: ` or starts with `!`".into(),
+            ),
+        }
+        .map_err(D::Error::custom)
+    }
+}
+
+/// An expression that is true or false.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Expression<S>", bound = "S: Scope")]
+pub struct Condition<S = scope::Lane>(Expression<S>);
+
+impl<S> TryFrom<Expression<S>> for Condition<S> {
+    type Error = String;
+
+    fn try_from(expression: Expression<S>) -> Result<Self, String> {
+        match expression.compiled.result {
+            Type::Bool | Type::Unknown => Ok(Self(expression)),
+            other => Err(format!(
+                "`{}` is {other}, not true or false; compare it with something",
+                expression.source()
+            )),
+        }
+    }
+}
+
+impl<S> std::ops::Deref for Condition<S> {
+    type Target = Expression<S>;
+
+    fn deref(&self) -> &Expression<S> {
+        &self.0
+    }
+}

@@ -1,0 +1,91 @@
+use std::borrow::Cow;
+
+use proptest::prelude::*;
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use super::*;
+
+fn condition(source: &str) -> Result<Condition, String> {
+    Expression::parse(source)?.try_into()
+}
+
+fn with_evaluator<T>(run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
+    let facts = |fact: Fact<'_>| {
+        Ok(Cow::<Value>::Owned(match fact {
+            Fact::Count(_) => json!({"v1": 2, "v2": 1}),
+            Fact::Objects(_) => json!([{"size": 2}, {"size": 3}]),
+            Fact::Variable("workload") => json!({"status": {"replicas": 3}}),
+            Fact::Variable(_) => json!(false),
+        }))
+    };
+    run(&mut Evaluator::new(&facts))
+}
+
+#[rstest]
+#[case("dnoe", "did you mean `done`?")]
+#[case("done || availble() == 1", "did you mean `available`?")]
+#[case("status.redy == 1", "did you mean `ready`?")]
+#[case("units.all(u, u.verison == 'v1')", "did you mean `version`?")]
+#[case("ready == 3", "did you mean `ready()`?")]
+#[case("ready()", "is a number, not true or false")]
+#[case("done && ready()", "`&&` takes true or false")]
+#[case("ready() != '3'", "compares a number with a string")]
+#[case("ready(2) == 1", "takes nothing, or a version")]
+#[case("size(objects(lane)) == 1", "takes a kind")]
+#[case("ready() = 3", "not valid CEL")]
+#[case("[1].all(a, [1].all(b, [1].all(c, [1].all(d, true))))", "loops nest")]
+fn refuses(#[case] source: &str, #[case] message: &str) {
+    let error = condition(source).unwrap_err();
+    assert!(error.contains(message), "{error}");
+}
+
+#[rstest]
+#[case("ready() == 3 && ready('v2') == 1 && ready('v3') == 0")]
+#[case("objects('Box').map(b, b.size).sum() == 5")]
+#[case("workload.status.replicas + 1 == 4")]
+#[case("workload.?status.?missing.orValue(0) == 0")]
+#[case("roundUp('25%', 5) == 2 && roundDown('25%', 5) == 1 && roundUp(3, 5) == 3")]
+#[case("roundUp('50%', 4) == 2 && min(1, 2) == 1 && max(1, 2) == 2")]
+#[case("'a:b'.split(':')[1] == 'b' && [2, 1, 2].distinct().sort() == [1, 2]")]
+fn holds(#[case] source: &str) {
+    assert!(with_evaluator(|e| e.holds(&condition(source).unwrap())).unwrap());
+}
+
+#[rstest]
+#[case("workload.status.ready == 0", "there is no `ready`")]
+#[case("workload.status", "not true or false")]
+fn an_error_is_never_a_result(#[case] source: &str, #[case] message: &str) {
+    let error = with_evaluator(|e| e.holds(&condition(source).unwrap())).unwrap_err();
+    assert!(error.to_string().contains(message), "{error}");
+}
+
+#[rstest]
+#[case("ready() == 3 && ready('v2') >= 2 && done", &["ready('v2') >= 2: `ready('v2')` is 1", "done: "])]
+#[case("done || held && ready() == 3", &["done || held && ready() == 3: "])]
+#[case("'&&' == 'x' && true", &["'&&' == 'x': "])]
+fn names_the_false_parts(#[case] source: &str, #[case] expected: &[&str]) {
+    let clauses = with_evaluator(|e| condition(source).unwrap().false_clauses(e));
+    let seen = clauses
+        .iter()
+        .map(|c| format!("{}: {}", c.clause.source(), c.seen.join(", ")));
+    assert_eq!(seen.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn deep_nesting_is_refused_without_overflowing_the_stack() {
+    assert!(condition(&format!("{}true{}", "(".repeat(2000), ")".repeat(2000))).is_err());
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn any_text_is_judged_without_a_panic(source in r#"(done|ready|[()\[\]'"\\.?:é&|=<1 ]){0,16}"#) {
+        if let Ok(condition) = condition(&source) {
+            let holds = with_evaluator(|e| e.holds(&condition));
+            let clauses = with_evaluator(|e| condition.false_clauses(e));
+            prop_assert!(holds.is_err() || holds.unwrap() == clauses.is_empty());
+        }
+    }
+}

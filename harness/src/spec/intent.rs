@@ -1,0 +1,158 @@
+//! What the user has asked for so far, in rollout words. Units are judged against this, never
+//! against the controller's own reading of its spec.
+
+use serde::{Deserialize, Serialize};
+
+use super::feature::Feature;
+use super::values::Amount;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Create,
+    Update,
+    Scale,
+    Partition,
+    Pause,
+    Resume,
+    Withdraw,
+    Touch,
+    Delete,
+}
+
+/// A fault in a template that the workload's validation lets through and a pod's does not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Flaw {
+    Forbidden,
+    Invalid,
+}
+
+/// The arguments of an action. What is left out stays as it was.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Change {
+    pub replicas: Option<u32>,
+    pub version: Option<Version>,
+    pub flaw: Option<Flaw>,
+    pub max_unavailable: Option<Amount>,
+    pub max_surge: Option<Amount>,
+    pub min_ready_seconds: Option<u32>,
+    pub partition: Option<u32>,
+    pub volume_claims: Option<bool>,
+    pub foreground: Option<bool>,
+    /// The action must be denied, with this text in the reason.
+    pub denied: Option<String>,
+    #[serde(default)]
+    pub may_be_denied: bool,
+}
+
+impl Change {
+    /// The features without which a profile would silently ignore part of this.
+    pub(super) fn features(&self) -> impl Iterator<Item = Feature> {
+        [
+            (self.max_unavailable.is_some(), "max-unavailable"),
+            (self.max_surge.is_some(), "max-surge"),
+            (
+                self.max_unavailable.is_some() && self.max_surge.is_some(),
+                "surge-with-unavailable",
+            ),
+            (self.min_ready_seconds.is_some(), "min-ready"),
+            (self.partition.is_some(), "partition"),
+            (self.volume_claims.is_some(), "volume-claims"),
+        ]
+        .into_iter()
+        .filter(|(used, _)| *used)
+        .map(|(_, name)| Feature::built_in(name))
+    }
+}
+
+/// A version's name, which becomes the tag of an image.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Version(pub String);
+
+impl TryFrom<String> for Version {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let is_tag = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        if is_tag {
+            return Ok(Self(name));
+        }
+        Err(format!(
+            "`{name}` can't be an image's tag; name versions like v1 and v2"
+        ))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent {
+    pub replicas: u32,
+    pub version: String,
+    pub flaw: Option<Flaw>,
+    pub max_unavailable: Option<Amount>,
+    pub max_surge: Option<Amount>,
+    pub min_ready_seconds: u32,
+    /// How many units stay on the old version.
+    pub partition: u32,
+    pub paused: bool,
+    pub volume_claims: bool,
+    /// How often something outside the template has been changed.
+    pub touches: u32,
+    /// Whether the workload should exist.
+    pub exists: bool,
+    /// What a withdrawal returns to, oldest first.
+    pub earlier: Vec<(String, Option<Flaw>)>,
+}
+
+impl Intent {
+    pub const FIRST_VERSION: &str = "v1";
+
+    /// What is asked for once `action` has been accepted.
+    pub fn after(&self, action: Action, change: &Change) -> Self {
+        let mut next = self.clone();
+        match action {
+            Action::Create => {
+                next.exists = true;
+                next.version = Self::FIRST_VERSION.to_owned();
+                next.earlier.clear();
+            }
+            Action::Update if change.version.is_some() => {
+                next.earlier.push((self.version.clone(), self.flaw));
+            }
+            Action::Withdraw => {
+                if let Some(earlier) = next.earlier.pop() {
+                    (next.version, next.flaw) = earlier;
+                }
+            }
+            Action::Pause => next.paused = true,
+            Action::Resume => next.paused = false,
+            Action::Touch => next.touches += 1,
+            Action::Delete => next.exists = false,
+            Action::Update | Action::Scale | Action::Partition => {}
+        }
+        if let Some(Version(version)) = &change.version {
+            next.version.clone_from(version);
+        }
+        if change.version.is_some() || action == Action::Create {
+            next.flaw = change.flaw;
+        }
+        next.replicas = change.replicas.unwrap_or(next.replicas);
+        next.max_unavailable = change.max_unavailable.clone().or(next.max_unavailable);
+        next.max_surge = change.max_surge.clone().or(next.max_surge);
+        next.min_ready_seconds = change.min_ready_seconds.unwrap_or(next.min_ready_seconds);
+        next.partition = change.partition.unwrap_or(next.partition);
+        next.volume_claims = change.volume_claims.unwrap_or(next.volume_claims);
+        next
+    }
+
+    /// How many units the partition keeps old.
+    pub fn kept_old(&self) -> i64 {
+        self.partition.min(self.replicas).into()
+    }
+}

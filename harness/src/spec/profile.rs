@@ -1,0 +1,322 @@
+//! A profile: how to start one controller, and what the rollout words mean for it.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::document::Document;
+use super::error::{SpecError, suggest};
+use super::expression::{Condition, Expression, scope};
+use super::feature::Feature;
+use super::intent::Action;
+use super::rollout::Rollout;
+use super::rule::Invariant;
+use super::template::Template;
+use super::values::{Amount, Kind, Span, text_of};
+use super::writes::{Object, Write, WriteMatcher};
+
+const LONGEST_CHAIN: usize = 16;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Profile {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub name: String,
+    /// These two are resolved before the rest is read, and stand here to be suggested.
+    #[serde(default, rename = "extends")]
+    _extends: (),
+    #[serde(default, rename = "vars")]
+    _vars: (),
+    /// Absent from the copy in a history, as it may hold credentials.
+    pub controller: Option<Controller>,
+    #[serde(default)]
+    pub timing: Timing,
+    pub workload: Object,
+    #[serde(default)]
+    pub observe: Vec<Kind>,
+    /// How many nodes the lane's pods may use.
+    pub nodes: Option<Expression<scope::Spec>>,
+    #[serde(default)]
+    pub units: Units,
+    pub status: Status,
+    #[serde(default)]
+    pub actions: BTreeMap<Action, Vec<Write>>,
+    #[serde(default)]
+    pub writes: BTreeMap<String, Vec<WriteMatcher>>,
+    #[serde(default)]
+    pub features: Vec<Feature>,
+    #[serde(default)]
+    pub always: Vec<Invariant>,
+    #[serde(default)]
+    pub budget: Promises,
+    pub strategies: BTreeMap<String, Strategy>,
+    #[serde(default)]
+    pub known_failures: Vec<KnownFailure>,
+    /// The merged text, as a history stores it.
+    #[serde(skip)]
+    pub source: Value,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Controller {
+    pub program: Template<scope::Launch>,
+    #[serde(default)]
+    pub args: Vec<Template<scope::Launch>>,
+    #[serde(default)]
+    pub env: BTreeMap<String, Template<scope::Launch>>,
+    /// How many workloads it reconciles at once.
+    #[serde(default = "one")]
+    pub workers: NonZeroUsize,
+    /// Controllers of kube-controller-manager that it relies on.
+    #[serde(default)]
+    pub children: Vec<String>,
+}
+
+fn one() -> NonZeroUsize {
+    NonZeroUsize::MIN
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Timing {
+    /// How long a lane must be still to count as quiet, on an idle machine.
+    pub quiet: Span,
+    /// How long a lane may go without progress.
+    pub deadline: Span,
+    /// How long the controller may take to start, or to stop when asked.
+    pub start: Span,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            quiet: Span(Duration::from_millis(30)),
+            deadline: Span(Duration::from_secs(5)),
+            start: Span(Duration::from_secs(15)),
+        }
+    }
+}
+
+impl Timing {
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            quiet: Span(self.quiet.0.mul_f64(factor)),
+            deadline: Span(self.deadline.0.mul_f64(factor)),
+            start: Span(self.start.0.mul_f64(factor)),
+        }
+    }
+}
+
+/// How to read a unit, where a plain pod's reading won't do.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Units {
+    pub select: Option<Condition<scope::Unit>>,
+    pub version: Option<Expression<scope::Unit>>,
+    pub identity: Option<Expression<scope::Unit>>,
+    /// Needed for availability, beside being ready.
+    pub available: Option<Condition<scope::Unit>>,
+    pub mid_lifecycle: Option<Condition<scope::Unit>>,
+}
+
+/// How to read the controller's claims.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Status {
+    pub observed: Condition<scope::Workload>,
+    pub done: Condition<scope::Workload>,
+    /// Whether the objects between the workload and its units have acted on what they were told.
+    pub caught_up: Option<Condition<scope::Workload>>,
+    pub replicas: Option<Expression<scope::Workload>>,
+    pub ready: Option<Expression<scope::Workload>>,
+    pub available: Option<Expression<scope::Workload>>,
+    pub updated: Option<Expression<scope::Workload>>,
+    pub current_revision: Option<Expression<scope::Workload>>,
+    pub update_revision: Option<Expression<scope::Workload>>,
+}
+
+/// The budgets that the controller keeps to.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Promises {
+    pub max_unavailable: Option<Expression<scope::Spec>>,
+    pub max_surge: Option<Expression<scope::Spec>>,
+    /// What the surge promise is about, if not the live units.
+    pub surge_count: Option<Expression<scope::Workload>>,
+}
+
+/// One way to update. Every scenario runs once for each.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", default)]
+pub struct Strategy {
+    pub workload: Option<Template<scope::Lane>>,
+    pub defaults: Defaults,
+    pub features: Vec<Feature>,
+    pub always: Vec<Invariant>,
+    pub budget: Promises,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Defaults {
+    pub max_unavailable: Option<Amount>,
+    pub max_surge: Option<Amount>,
+}
+
+/// A real defect of the controller, which runs and shows but does not fail the run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct KnownFailure {
+    /// `suite/stem`.
+    pub scenario: String,
+    #[serde(default)]
+    pub matrix: Map<String, Value>,
+    pub rule: String,
+    pub step: usize,
+    pub why: String,
+    pub link: Option<String>,
+    pub reproduction: Option<String>,
+}
+
+impl KnownFailure {
+    pub fn covers(&self, scenario: &str, matrix: &BTreeMap<String, String>) -> bool {
+        let chosen = |(key, wanted): (&String, &Value)| {
+            let wanted = wanted
+                .as_array()
+                .map_or(std::slice::from_ref(wanted), Vec::as_slice);
+            wanted
+                .iter()
+                .any(|value| matrix.get(key) == Some(&text_of(value)))
+        };
+        self.scenario == scenario && self.matrix.iter().all(chosen)
+    }
+}
+
+/// Finds the profile that another extends, given the name of the file that asks for it.
+pub type Loader<'a> = dyn Fn(&str, &str) -> Result<Result<Document, SpecError>, String> + 'a;
+
+impl Profile {
+    /// Resolves `extends`, gives `vars` the values in `settings`, and checks the result.
+    pub fn load(
+        document: Document,
+        settings: &[(String, String)],
+        loader: &Loader<'_>,
+    ) -> Result<Self, SpecError> {
+        let mut document = inherit(document, loader, LONGEST_CHAIN)?;
+        let declared = document.take("vars");
+        let mut vars: Map<String, Value> = declared
+            .as_ref()
+            .map(Document::decode)
+            .transpose()?
+            .unwrap_or_default();
+        vars.entry("source").or_insert_with(|| ".".into());
+        for (key, value) in settings {
+            if !vars.contains_key(key) {
+                let hint = suggest(key, vars.keys());
+                let message = format!("`--set {key}` names none of this profile's `vars`; {hint}");
+                return Err(declared.as_ref().unwrap_or(&document).error(message));
+            }
+            vars.insert(key.clone(), value.as_str().into());
+        }
+        document.substitute("vars", &vars)?;
+        let mut profile: Self = document.decode()?;
+        profile
+            .check()
+            .map_err(|(path, message)| document.nearest(path).error(message))?;
+        document.take("controller");
+        profile.source = document.to_json();
+        Ok(profile)
+    }
+
+    /// Reads what a history stored.
+    pub fn from_source(source: &Value) -> Result<Self, serde_json::Error> {
+        let profile = Self::deserialize(source)?;
+        Ok(Self {
+            source: source.clone(),
+            ..profile
+        })
+    }
+
+    pub fn rollouts(&self) -> impl Iterator<Item = Rollout> {
+        self.strategies
+            .keys()
+            .filter_map(|name| Rollout::new(self, name))
+    }
+
+    fn check(&self) -> Result<(), (Vec<String>, String)> {
+        let at = |path: &[&str], message: &str| {
+            Err((
+                path.iter().map(|key| (*key).to_owned()).collect(),
+                message.to_owned(),
+            ))
+        };
+        let is_plain = |name: &str| {
+            !name.is_empty()
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
+        if !is_plain(&self.name) {
+            return at(&["name"], "a name holds letters, digits, `-` and `_` only");
+        } else if self.controller.is_none() {
+            return at(&[], "missing key `controller`");
+        } else if self.strategies.is_empty() {
+            return at(
+                &["strategies"],
+                "a profile needs a strategy, such as `default: {}`",
+            );
+        }
+        for rollout in self.rollouts() {
+            if !is_plain(&rollout.strategy) {
+                return at(
+                    &["strategies", &rollout.strategy],
+                    "a name holds letters, digits, `-` and `_` only",
+                );
+            }
+            rollout
+                .check()
+                .or_else(|message| at(&["strategies", &rollout.strategy], &message))?;
+        }
+        for (index, known) in self.known_failures.iter().enumerate() {
+            let path = ["knownFailures", &index.to_string()];
+            if known.link.is_none() && known.reproduction.is_none() {
+                return at(
+                    &path,
+                    "a known failure needs a public `link`, or a `reproduction` with kubectl",
+                );
+            } else if !known.scenario.contains('/') {
+                return at(
+                    &path,
+                    "name the scenario with its suite, as in `restart-recovery/kill-at-rest`",
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn inherit(
+    mut document: Document,
+    loader: &Loader<'_>,
+    chain: usize,
+) -> Result<Document, SpecError> {
+    let Some(extends) = document.take("extends") else {
+        return Ok(document);
+    };
+    if chain == 0 {
+        return Err(
+            extends.error("these profiles extend each other in a circle; remove one `extends`")
+        );
+    }
+    let name: String = extends.decode()?;
+    let base =
+        loader(&name, &extends.origin.source.name).map_err(|message| extends.error(message))??;
+    let mut base = inherit(base, loader, chain - 1)?;
+    base.overlay(document)?;
+    Ok(base)
+}

@@ -1,0 +1,63 @@
+//! The named rules that `always` lists beside plain conditions.
+
+use serde::Deserialize;
+
+use super::error::suggest;
+use super::expression::{Condition, Expression};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rule {
+    WithinBudget,
+    WithinSurge,
+    WithinPartition,
+    NoOverlap,
+    OnePerIdentity,
+    HonestStatus,
+}
+
+impl Rule {
+    const ALL: [Self; 6] = [
+        Self::WithinBudget,
+        Self::WithinSurge,
+        Self::WithinPartition,
+        Self::NoOverlap,
+        Self::OnePerIdentity,
+        Self::HonestStatus,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WithinBudget => "within-budget",
+            Self::WithinSurge => "within-surge",
+            Self::WithinPartition => "within-partition",
+            Self::NoOverlap => "no-overlap",
+            Self::OnePerIdentity => "one-per-identity",
+            Self::HonestStatus => "honest-status",
+        }
+    }
+}
+
+/// Something that must hold after every change.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Invariant {
+    Rule(Rule),
+    Condition(Condition),
+}
+
+impl TryFrom<String> for Invariant {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if let Some(rule) = Rule::ALL.into_iter().find(|rule| rule.name() == text) {
+            return Ok(Self::Rule(rule));
+        }
+        if text.contains('-') && text.chars().all(|c| c == '-' || c.is_ascii_alphabetic()) {
+            return Err(format!(
+                "unknown rule `{text}`; {}",
+                suggest(&text, Rule::ALL.map(Rule::name))
+            ));
+        }
+        Ok(Self::Condition(Expression::parse(&text)?.try_into()?))
+    }
+}

@@ -1,0 +1,183 @@
+//! A scenario file, and the variants that its matrix stands for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::document::{Content, Document};
+use super::error::SpecError;
+use super::expression::{Expression, scope};
+use super::feature::Feature;
+use super::intent::Action;
+use super::rule::Invariant;
+use super::sequence::{self, Disruption};
+use super::step::{self, Step};
+use super::values::{Kind, text_of};
+use super::writes::WriteMatcher;
+
+const MOST_VARIANTS: usize = 1000;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Scenario {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub title: String,
+    #[serde(default)]
+    pub why: String,
+    #[serde(default)]
+    pub requires: Vec<Feature>,
+    /// Expanded before the rest is read; it stands here to be suggested for a misspelt key.
+    #[serde(default, rename = "matrix")]
+    _matrix: (),
+    /// Kinds to record beside those that the profile and the steps name.
+    #[serde(default)]
+    pub observe: Vec<Kind>,
+    #[serde(default)]
+    pub writes: BTreeMap<String, Vec<WriteMatcher>>,
+    #[serde(default)]
+    pub always: Vec<Invariant>,
+    pub steps: Vec<Step>,
+    /// The expanded text, as a history stores it.
+    #[serde(skip)]
+    pub source: Value,
+}
+
+/// A scenario with one value chosen for each key of its matrix.
+#[derive(Debug)]
+pub struct Variant {
+    pub matrix: Vec<(String, String)>,
+    pub scenario: Scenario,
+    /// For errors that only show once the profile is known.
+    pub document: Document,
+}
+
+impl Scenario {
+    pub fn variants(mut document: Document) -> Result<Vec<Variant>, SpecError> {
+        let combinations = match document.take("matrix") {
+            Some(matrix) => combinations(&matrix)?,
+            None => vec![Map::new()],
+        };
+        let variant = |values: Map<String, Value>| {
+            let mut document = document.clone();
+            document.substitute("matrix", &values)?;
+            if let Content::Map(entries) = &mut document.content
+                && let Some((_, steps)) = entries.iter_mut().find(|(key, _)| key == "steps")
+                && let Content::List(steps) = &mut steps.content
+            {
+                steps.iter_mut().try_for_each(step::expand)?;
+            }
+            let mut scenario: Self = document.decode()?;
+            scenario.source = document.to_json();
+            sequence::check(&scenario)
+                .map_err(|(path, message)| document.nearest(path).error(message))?;
+            Ok(Variant {
+                matrix: values
+                    .iter()
+                    .map(|(key, value)| (key.clone(), text_of(value)))
+                    .collect(),
+                scenario,
+                document,
+            })
+        };
+        combinations.into_iter().map(variant).collect()
+    }
+
+    /// Reads what a history stored.
+    pub fn from_source(source: &Value) -> Result<Self, serde_json::Error> {
+        let scenario = Self::deserialize(source)?;
+        Ok(Self {
+            source: source.clone(),
+            ..scenario
+        })
+    }
+
+    /// A step as its file says it, on one line.
+    pub fn describe(&self, index: usize) -> String {
+        self.source["steps"]
+            .get(index)
+            .map_or_else(|| "the end".to_owned(), step::describe)
+    }
+
+    /// The features that it lists, and those that its steps imply.
+    pub fn features(&self) -> BTreeSet<Feature> {
+        let mut features: BTreeSet<Feature> = self.requires.iter().cloned().collect();
+        for step in &self.steps {
+            if let Step::Act(action, change) = step {
+                features.extend(change.features());
+                features.extend((*action == Action::Pause).then(|| Feature::built_in("pause")));
+            }
+        }
+        features
+    }
+
+    pub fn invariants(&self) -> impl Iterator<Item = &Invariant> {
+        self.always
+            .iter()
+            .chain(self.steps.iter().filter_map(|step| match step {
+                Step::Always(invariant) => Some(invariant),
+                _ => None,
+            }))
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression<scope::Lane>> {
+        let always = self.always.iter().filter_map(|invariant| match invariant {
+            Invariant::Condition(condition) => Some(&**condition),
+            Invariant::Rule(_) => None,
+        });
+        always.chain(self.steps.iter().flat_map(Step::expressions))
+    }
+
+    /// The kinds that it writes or asks to have recorded.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        let written = self.steps.iter().filter_map(|step| match step {
+            Step::Write(write) => write.details().object.as_ref()?.0.kind(),
+            _ => None,
+        });
+        written.chain(self.observe.iter().cloned())
+    }
+
+    /// Whether it may rely on garbage collection, quotas or disruption budgets.
+    pub fn needs_system_controllers(&self) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(step, Step::Write(_) | Step::Act(Action::Delete, _)))
+    }
+
+    pub fn disruptions(&self) -> Vec<(usize, Disruption)> {
+        sequence::disruptions(&self.steps)
+    }
+}
+
+fn combinations(matrix: &Document) -> Result<Vec<Map<String, Value>>, SpecError> {
+    let Content::Map(axes) = &matrix.content else {
+        return Err(matrix.error("a matrix maps names to lists, as in `code: [500, 429]`"));
+    };
+    let mut combinations = vec![Map::new()];
+    for (key, axis) in axes {
+        let values: Vec<Value> = axis.decode()?;
+        let names: BTreeSet<String> = values.iter().map(text_of).collect();
+        if key == "strategy" {
+            return Err(axis.error("strategies come from the profile; choose them with `requires`"));
+        } else if values.is_empty() || values.iter().any(|v| v.is_object() || v.is_array()) {
+            return Err(axis.error(format!(
+                "`{key}` needs a list of strings, numbers or booleans"
+            )));
+        } else if names.len() < values.len() {
+            return Err(axis.error(format!("`{key}` lists a value twice; remove one")));
+        } else if combinations.len() * values.len() > MOST_VARIANTS {
+            return Err(axis.error(format!("a matrix has at most {MOST_VARIANTS} combinations")));
+        }
+        let extend = |chosen: &Map<String, Value>, value: &Value| {
+            let mut chosen = chosen.clone();
+            chosen.insert(key.clone(), value.clone());
+            chosen
+        };
+        combinations = combinations
+            .iter()
+            .flat_map(|chosen| values.iter().map(|value| extend(chosen, value)))
+            .collect();
+    }
+    Ok(combinations)
+}

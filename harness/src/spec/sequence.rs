@@ -1,0 +1,206 @@
+//! What follows from the order of a scenario's steps: which make no sense where they stand, and
+//! what they do to the whole controller.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::error::suggest;
+use super::intent::{Action, Change, Intent};
+use super::rule::Invariant;
+use super::scenario::Scenario;
+use super::step::{Break, Keep, Signal, Step};
+
+/// Something done to the whole controller, and so to every lane that is running.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Disruption {
+    Stop(Signal),
+    Start,
+    Lag(String, Duration),
+    Freeze(String),
+    Drop(String),
+    Expire(String),
+    HealWatches,
+}
+
+impl Disruption {
+    pub fn watch(&self) -> Option<&str> {
+        match self {
+            Self::Lag(of, _) | Self::Freeze(of) | Self::Drop(of) | Self::Expire(of) => Some(of),
+            Self::Stop(_) | Self::Start | Self::HealWatches => None,
+        }
+    }
+}
+
+/// Each disruption with the index of the step that it ends. Those that put things right after
+/// the last step have the index after it.
+pub fn disruptions(steps: &[Step]) -> Vec<(usize, Disruption)> {
+    let (mut found, mut crashing, mut down) = (Vec::new(), false, false);
+    let mut faulty = BTreeSet::new();
+    for (index, step) in steps.iter().enumerate() {
+        let caused = match step {
+            Step::Crash(_) => {
+                crashing = true;
+                continue;
+            }
+            Step::Until(condition) if crashing && condition.reads("crashed") => {
+                crashing = false;
+                vec![Disruption::Stop(Signal::Kill)]
+            }
+            Step::Stop(signal) => vec![Disruption::Stop(*signal)],
+            Step::Restart if down => vec![Disruption::Start],
+            Step::Restart => vec![Disruption::Stop(Signal::Kill), Disruption::Start],
+            Step::LagWatch(lag) => vec![Disruption::Lag(lag.of.clone(), lag.by.0)],
+            Step::FreezeWatch(watch) => vec![Disruption::Freeze(watch.of.clone())],
+            Step::DropWatch(watch) => vec![Disruption::Drop(watch.of.clone())],
+            Step::ExpireWatch(watch) => vec![Disruption::Expire(watch.of.clone())],
+            Step::HealWatches => vec![Disruption::HealWatches],
+            _ => continue,
+        };
+        for disruption in caused {
+            match &disruption {
+                Disruption::Stop(_) => down = true,
+                Disruption::Start => down = false,
+                Disruption::HealWatches => faulty.clear(),
+                Disruption::Lag(of, _) | Disruption::Freeze(of) => drop(faulty.insert(of.clone())),
+                Disruption::Drop(of) | Disruption::Expire(of) => drop(faulty.remove(of)),
+            }
+            found.push((index, disruption));
+        }
+    }
+    found.extend((!faulty.is_empty()).then_some((steps.len(), Disruption::HealWatches)));
+    found.extend(down.then_some((steps.len(), Disruption::Start)));
+    found
+}
+
+/// A mistake, with its path in the file.
+pub type Mistake = (Vec<String>, String);
+
+pub fn check(scenario: &Scenario) -> Result<(), Mistake> {
+    let mut versions = BTreeSet::from([Intent::FIRST_VERSION]);
+    versions.extend(scenario.steps.iter().filter_map(|step| match step {
+        Step::Act(
+            _,
+            Change {
+                version: Some(version),
+                ..
+            },
+        ) => Some(version.0.as_str()),
+        _ => None,
+    }));
+    let mut walk = Walk {
+        versions,
+        ..Walk::default()
+    };
+    for (index, invariant) in scenario.always.iter().enumerate() {
+        let at = |message| (vec!["always".to_owned(), index.to_string()], message);
+        walk.names(&Step::Always(Invariant::clone(invariant)))
+            .map_err(at)?;
+    }
+    for (index, step) in scenario.steps.iter().enumerate() {
+        let at = |message| (vec!["steps".to_owned(), index.to_string()], message);
+        walk.names(step)
+            .and_then(|()| walk.step(index, step).map_err(str::to_owned))
+            .map_err(at)?;
+    }
+    if let Some(crash) = walk.crash {
+        let message = "nothing waits for this crash; follow it with `until: crashed`";
+        return Err((
+            vec!["steps".to_owned(), crash.to_string()],
+            message.to_owned(),
+        ));
+    }
+    if !scenario
+        .steps
+        .iter()
+        .any(|step| matches!(step, Step::Until(_) | Step::Sees(_)))
+    {
+        let message = "a controller that does nothing would pass; add a step such as `until: done`";
+        return Err((vec!["steps".to_owned()], message.to_owned()));
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    versions: BTreeSet<&'a str>,
+    saved: BTreeSet<String>,
+    intent: Intent,
+    crash: Option<usize>,
+    down: bool,
+}
+
+impl Walk<'_> {
+    /// A misspelt version counts no units, and `== 0` would then always hold.
+    fn names(&self, step: &Step) -> Result<(), String> {
+        let expressions = step.expressions();
+        let chosen = match step {
+            Step::KeepUnready(Keep { version, .. })
+            | Step::KeepTerminating(Keep { version, .. })
+            | Step::Break(Break { version, .. }) => version.as_deref(),
+            _ => None,
+        };
+        let mut versions = expressions.iter().flat_map(|e| e.versions()).chain(chosen);
+        if let Some(version) = versions.find(|version| !self.versions.contains(version)) {
+            let hint = suggest(version, &self.versions);
+            return Err(format!("no step asks for version `{version}`; {hint}"));
+        }
+        let mut saved = expressions.iter().flat_map(|e| e.fields_of("saved"));
+        if let Some(name) = saved.find(|name| !self.saved.contains(*name)) {
+            let hint = suggest(name, &self.saved);
+            return Err(format!("no earlier step remembers `{name}`; {hint}"));
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, index: usize, step: &Step) -> Result<(), &'static str> {
+        match step {
+            Step::Act(action, change) => return self.action(*action, change),
+            Step::Write(write) if write.details().object.is_none() => {
+                return Err("missing key `object`");
+            }
+            Step::Remember(values) => self.saved.extend(values.keys().cloned()),
+            Step::Crash(_) | Step::Stop(_) | Step::Restart if self.crash.is_some() => {
+                return Err("a crash is still to come; put `until: crashed` before this step");
+            }
+            Step::Crash(_) => self.crash = Some(index),
+            Step::Until(condition) if condition.reads("crashed") && !self.down => {
+                self.crash
+                    .take()
+                    .ok_or("no crash is to come; put a `crash` step before this one")?;
+                self.down = true;
+            }
+            Step::Stop(_) if self.down => return Err("the controller is down; `restart` it first"),
+            Step::Stop(_) => self.down = true,
+            Step::Restart => self.down = false,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn action(&mut self, action: Action, change: &Change) -> Result<(), &'static str> {
+        match action {
+            Action::Create if self.intent.exists => {
+                return Err("the workload exists; use `update`");
+            }
+            Action::Create | Action::Scale if change.replicas.is_none() => {
+                return Err("missing key `replicas`");
+            }
+            Action::Create => {}
+            _ if !self.intent.exists => return Err("there is no workload here; `create` it first"),
+            Action::Partition if change.partition.is_none() => {
+                return Err("missing key `partition`");
+            }
+            Action::Update if change.version.is_none() && change.flaw.is_some() => {
+                return Err("a flaw belongs to a version; add `version`");
+            }
+            Action::Withdraw if self.intent.earlier.is_empty() => {
+                return Err("there is no update to withdraw; put an `update` before this step");
+            }
+            _ => {}
+        }
+        if change.denied.is_none() {
+            self.intent = self.intent.after(action, change);
+        }
+        Ok(())
+    }
+}

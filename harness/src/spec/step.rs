@@ -1,0 +1,450 @@
+//! The steps of a scenario.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::document::{Content, Document};
+use super::error::{SpecError, suggest};
+use super::expression::{Condition, Expression, scope};
+use super::intent::{Action, Change};
+use super::rule::Invariant;
+use super::values::Span;
+use super::writes::{ObjectWrite, Write};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "Spelling")]
+pub enum Step {
+    Act(Action, Change),
+    Write(Write),
+    Until(Condition),
+    Sees(Condition),
+    Stays(Stays),
+    Expect(Condition),
+    Always(Invariant),
+    Remember(BTreeMap<String, Expression<scope::Lane>>),
+    Kubelet(Kubelet),
+    KeepUnready(Keep),
+    KeepTerminating(Keep),
+    Release,
+    Break(Break),
+    Refuse(Refuse),
+    LoseReply(LoseReply),
+    Hold(Hold),
+    Crash(Crash),
+    Heal,
+    Stop(Signal),
+    Restart,
+    LagWatch(Lag),
+    FreezeWatch(Watched),
+    DropWatch(Watched),
+    ExpireWatch(Watched),
+    HealWatches,
+}
+
+/// Steps as a file spells them.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Spelling {
+    Create(Change),
+    Update(Change),
+    Scale(Change),
+    Partition(Change),
+    Pause(Change),
+    Resume(Change),
+    Withdraw(Change),
+    Touch(Change),
+    Delete(Change),
+    Apply(ObjectWrite),
+    Patch(ObjectWrite),
+    Remove(ObjectWrite),
+    Until(Condition),
+    Sees(Condition),
+    Stays(Stays),
+    Expect(Condition),
+    Always(Invariant),
+    Remember(BTreeMap<String, Expression<scope::Lane>>),
+    Kubelet(Kubelet),
+    KeepUnready(Keep),
+    KeepTerminating(Keep),
+    Release(Nothing),
+    Break(Break),
+    Refuse(Refuse),
+    LoseReply(LoseReply),
+    Hold(Hold),
+    Crash(Crash),
+    Heal(Nothing),
+    Stop(Stop),
+    Restart(Nothing),
+    LagWatch(Lag),
+    FreezeWatch(Watched),
+    DropWatch(Watched),
+    ExpireWatch(Watched),
+    HealWatches(Nothing),
+}
+
+impl From<Spelling> for Step {
+    fn from(spelling: Spelling) -> Self {
+        match spelling {
+            Spelling::Create(change) => Self::Act(Action::Create, change),
+            Spelling::Update(change) => Self::Act(Action::Update, change),
+            Spelling::Scale(change) => Self::Act(Action::Scale, change),
+            Spelling::Partition(change) => Self::Act(Action::Partition, change),
+            Spelling::Pause(change) => Self::Act(Action::Pause, change),
+            Spelling::Resume(change) => Self::Act(Action::Resume, change),
+            Spelling::Withdraw(change) => Self::Act(Action::Withdraw, change),
+            Spelling::Touch(change) => Self::Act(Action::Touch, change),
+            Spelling::Delete(change) => Self::Act(Action::Delete, change),
+            Spelling::Apply(write) => Self::Write(Write::Apply(write)),
+            Spelling::Patch(write) => Self::Write(Write::Patch(write)),
+            Spelling::Remove(write) => Self::Write(Write::Remove(write)),
+            Spelling::Until(condition) => Self::Until(condition),
+            Spelling::Sees(condition) => Self::Sees(condition),
+            Spelling::Stays(stays) => Self::Stays(stays),
+            Spelling::Expect(condition) => Self::Expect(condition),
+            Spelling::Always(invariant) => Self::Always(invariant),
+            Spelling::Remember(values) => Self::Remember(values),
+            Spelling::Kubelet(kubelet) => Self::Kubelet(kubelet),
+            Spelling::KeepUnready(keep) => Self::KeepUnready(keep),
+            Spelling::KeepTerminating(keep) => Self::KeepTerminating(keep),
+            Spelling::Release(Nothing {}) => Self::Release,
+            Spelling::Break(breakage) => Self::Break(breakage),
+            Spelling::Refuse(fault) => Self::Refuse(fault),
+            Spelling::LoseReply(fault) => Self::LoseReply(fault),
+            Spelling::Hold(fault) => Self::Hold(fault),
+            Spelling::Crash(fault) => Self::Crash(fault),
+            Spelling::Heal(Nothing {}) => Self::Heal,
+            Spelling::Stop(stop) => Self::Stop(stop.signal),
+            Spelling::Restart(Nothing {}) => Self::Restart,
+            Spelling::LagWatch(lag) => Self::LagWatch(lag),
+            Spelling::FreezeWatch(watched) => Self::FreezeWatch(watched),
+            Spelling::DropWatch(watched) => Self::DropWatch(watched),
+            Spelling::ExpireWatch(watched) => Self::ExpireWatch(watched),
+            Spelling::HealWatches(Nothing {}) => Self::HealWatches,
+        }
+    }
+}
+
+impl Step {
+    /// The condition that this step asserts, if it asserts one.
+    pub fn condition(&self) -> Option<&Condition> {
+        match self {
+            Self::Until(condition)
+            | Self::Sees(condition)
+            | Self::Expect(condition)
+            | Self::Always(Invariant::Condition(condition))
+            | Self::Stays(Stays {
+                that: condition, ..
+            }) => Some(condition),
+            _ => None,
+        }
+    }
+
+    pub fn expressions(&self) -> Vec<&Expression<scope::Lane>> {
+        match self {
+            Self::Remember(values) => values.values().collect(),
+            Self::Write(write) => write
+                .details()
+                .object
+                .iter()
+                .flat_map(|o| o.0.expressions())
+                .collect(),
+            _ => self
+                .condition()
+                .map(|condition| &**condition)
+                .into_iter()
+                .collect(),
+        }
+    }
+
+    /// The name of the writes that this step's fault is aimed at.
+    pub fn aim(&self) -> Option<&str> {
+        match self {
+            Self::Refuse(Refuse { write, .. })
+            | Self::LoseReply(LoseReply { write, .. })
+            | Self::Hold(Hold { write, .. })
+            | Self::Crash(Crash { write, .. }) => Some(write),
+            _ => None,
+        }
+    }
+
+    /// Whether the scenario proves nothing unless this step has an effect.
+    pub fn must_fire(&self) -> bool {
+        self.aim().is_some()
+            || matches!(
+                self,
+                Self::KeepUnready(_)
+                    | Self::KeepTerminating(_)
+                    | Self::LagWatch(_)
+                    | Self::FreezeWatch(_)
+                    | Self::DropWatch(_)
+                    | Self::ExpireWatch(_)
+            )
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stays {
+    pub that: Condition,
+    #[serde(rename = "for")]
+    pub span: Option<Span>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Kubelet {
+    pub pace: Pace,
+    pub order: Order,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Pace {
+    #[default]
+    Patient,
+    Eager,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Order {
+    #[default]
+    Oldest,
+    Newest,
+    Random,
+}
+
+/// Chooses the pods that the nodes leave as they are.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keep {
+    pub version: Option<String>,
+    #[serde(default)]
+    pub skip: u32,
+    pub count: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Break {
+    pub how: Breakage,
+    pub version: Option<String>,
+    pub count: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Breakage {
+    Unready,
+    Failed,
+    Succeeded,
+    Deleted,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Refuse {
+    pub write: String,
+    pub code: Code,
+    #[serde(default)]
+    pub skip: u32,
+    pub times: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "u16")]
+pub struct Code(pub u16);
+
+impl TryFrom<u16> for Code {
+    type Error = String;
+
+    fn try_from(code: u16) -> Result<Self, String> {
+        match code {
+            403 | 409 | 422 | 429 | 500 | 503 => Ok(Self(code)),
+            _ => Err(format!(
+                "can't refuse with {code}; expected one of: 403, 409, 422, 429, 500, 503"
+            )),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LoseReply {
+    pub write: String,
+    #[serde(default)]
+    pub skip: u32,
+    /// How long the controller waits before it learns that there is no reply.
+    pub after: Option<Span>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hold {
+    pub write: String,
+    #[serde(default)]
+    pub skip: u32,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Crash {
+    pub when: CrashPoint,
+    pub write: String,
+    #[serde(default)]
+    pub skip: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CrashPoint {
+    Before,
+    After,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stop {
+    #[serde(default)]
+    signal: Signal,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Signal {
+    #[default]
+    Kill,
+    Term,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lag {
+    pub of: String,
+    pub by: Span,
+}
+
+/// Names a watch: `units`, `workload`, `all`, or a kind.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Watched {
+    pub of: String,
+}
+
+/// The key that a step's bare value stands for: `scale: 5` is `scale: {replicas: 5}`.
+const SHORTHANDS: &[(&str, &str)] = &[
+    ("update", "version"),
+    ("scale", "replicas"),
+    ("partition", "partition"),
+    ("stays", "that"),
+    ("kubelet", "pace"),
+    ("keepUnready", "version"),
+    ("keepTerminating", "version"),
+    ("break", "how"),
+    ("loseReply", "write"),
+    ("hold", "write"),
+    ("stop", "signal"),
+    ("freezeWatch", "of"),
+    ("dropWatch", "of"),
+    ("expireWatch", "of"),
+];
+
+/// The keys that each action takes, beside `denied` and `mayBeDenied`.
+fn keys_of(action: &str) -> Option<&'static [&'static str]> {
+    const SETTINGS: &[&str] = &[
+        "minReadySeconds",
+        "volumeClaims",
+        "replicas",
+        "version",
+        "flaw",
+        "maxUnavailable",
+        "maxSurge",
+        "partition",
+    ];
+    Some(match action {
+        "create" => SETTINGS,
+        "update" => &SETTINGS[2..],
+        "scale" => &["replicas"],
+        "partition" | "withdraw" => &["partition"],
+        "delete" => &["foreground"],
+        "pause" | "resume" | "touch" => &[],
+        _ => return None,
+    })
+}
+
+/// Rewrites a step's short forms into its full one.
+pub(super) fn expand(step: &mut Document) -> Result<(), SpecError> {
+    if let Content::Scalar(Value::String(name)) = &step.content {
+        step.content = Content::Map(vec![(name.clone(), step.with(Content::Map(Vec::new())))]);
+    }
+    let (name, argument) = match &mut step.content {
+        Content::Map(entries) => match entries.as_mut_slice() {
+            [(name, argument)] => (name.as_str(), argument),
+            [(first, _), (second, place), ..] => {
+                return Err(place.error(format!(
+                    "a step does one thing; start `{second}` with `- `, or indent it under `{first}`"
+                )));
+            }
+            [] => return Err(step.origin.error("this step is empty; remove it")),
+        },
+        _ => return Err(step.error("expected a step, such as `until: done`")),
+    };
+    let shorthand = SHORTHANDS.iter().find(|(step, _)| *step == name);
+    match (&argument.content, shorthand) {
+        (Content::Scalar(Value::Null), _) => argument.content = Content::Map(Vec::new()),
+        (Content::Scalar(_), Some((_, key))) => {
+            argument.content = Content::Map(vec![((*key).to_owned(), argument.clone())]);
+        }
+        _ => {}
+    }
+    if let (Some(keys), Content::Map(entries)) = (keys_of(name), &argument.content) {
+        let keys = || keys.iter().copied().chain(["denied", "mayBeDenied"]);
+        if let Some((key, place)) = entries.iter().find(|(key, _)| !keys().any(|k| k == key)) {
+            return Err(place.error(format!(
+                "`{name}` has no key `{key}`; {}",
+                suggest(key, keys())
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// An expanded step on one line, in its short form where it has one.
+pub(super) fn describe(step: &Value) -> String {
+    let Some((name, argument)) = step.as_object().and_then(|step| step.iter().next()) else {
+        return step.to_string();
+    };
+    let shorthand = SHORTHANDS.iter().find(|(step, _)| step == name);
+    match (argument.as_object(), shorthand) {
+        (Some(keys), _) if keys.is_empty() => name.clone(),
+        (Some(keys), Some((_, key))) if keys.len() == 1 && keys.contains_key(*key) => {
+            format!("{name}: {}", flow(&keys[*key]))
+        }
+        _ => format!("{name}: {}", flow(argument)),
+    }
+}
+
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Object(fields) => {
+            let fields: Vec<String> = fields
+                .iter()
+                .map(|(k, v)| format!("{k}: {}", flow(v)))
+                .collect();
+            format!("{{{}}}", fields.join(", "))
+        }
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
+        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        other => other.to_string(),
+    }
+}

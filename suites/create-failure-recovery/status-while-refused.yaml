@@ -1,0 +1,11 @@
+version: 1
+title: The status follows the other units while one create keeps being refused
+why: A controller that returns on the error never gets to its status write.
+always: [honest-status]
+steps:
+  - refuse: {write: creates-unit, code: 403, skip: 2}
+  - create: {replicas: 3}
+  - until: refused >= 1 && available() == 2
+  - until: status.ready == 2 && statusTrue
+  - heal
+  - until: done && created() == 3

@@ -1,0 +1,15 @@
+version: 1
+title: Deleting the workload leaves nothing behind
+why: An object without an owner reference, or a finalizer that nobody removes, stays for ever.
+matrix:
+  foreground: [false, true]
+steps:
+  - create: {replicas: 2}
+  - until: done
+  - keepUnready: v2
+  - update: v2
+  - break: {how: deleted}
+  - until: created('v2') >= 1
+  - delete:
+      foreground: ${matrix.foreground}
+  - until: leftovers == []
