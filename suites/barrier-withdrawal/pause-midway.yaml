@@ -5,12 +5,13 @@ requires: [gradual]
 steps:
   - create: {replicas: 3}
   - until: done
+  - keepUnready: v2
   - update: v2
   - until: created('v2') == 1 && terminating() == 0
   - pause
   - until: status.observed
-  - remember: {old: "live('v1')"}
-  - stays: live('v1') >= saved.old && saved.old >= 2
+  - release
+  - stays: available('v1') >= 3 - budget.maxUnavailable
   - expect: available('v2') >= 1
   - resume
   - until: done && available('v2') == 3

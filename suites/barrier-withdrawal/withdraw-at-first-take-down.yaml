@@ -1,13 +1,14 @@
 version: 1
-title: An update that is withdrawn while its first take-down is in flight ends on the old version
-why: The unit goes all the same, and the controller has to notice that it is missing.
+title: An update that is withdrawn as its first unit goes is not done until that unit is back
+why: The unit is of the version that is wanted again, and says that it is ready until it has gone.
 requires: [rolling-update]
 steps:
   - create: {replicas: 2}
   - until: done
-  - hold: takes-down
+  - keepTerminating: {}
   - update: v2
-  - until: held
+  - until: terminating() >= 1 && statusTrue
   - withdraw
-  - heal
+  - stays: terminating() >= 1
+  - release
   - until: done && available('v1') == 2

@@ -1,13 +1,17 @@
 version: 1
-title: An update that is withdrawn before the controller has acted on it ends on the old version
-why: The controller's first write is decided on the update and lands after the withdrawal.
+title: An update that is withdrawn before any unit has moved touches none
+why: The controller has decided on its first move, and must not make it once it can.
 requires: [rolling-update]
+always:
+  - takenDown() == 0 && created() <= 2
 steps:
   - create: {replicas: 2}
   - until: done
-  - hold: any
+  - refuse: {write: moves-unit, code: 500}
   - update: v2
-  - until: held
+  - until: refused >= 1
   - withdraw
+  - until: done
+  - stays: available('v1') == 2
   - heal
-  - until: done && available('v1') == 2
+  - stays: available('v1') == 2

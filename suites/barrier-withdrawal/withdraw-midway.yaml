@@ -5,7 +5,9 @@ requires: [gradual]
 steps:
   - create: {replicas: 3}
   - until: done
+  - keepUnready: {version: v2, skip: 1}
   - update: v2
-  - until: available('v2') == 1 && created('v2') == 2
+  - until: available('v2') == 1 && live('v2') == 2 && terminating() == 0 && statusTrue
   - withdraw
+  - release
   - until: done && available('v1') == 3

@@ -8,9 +8,7 @@ steps:
   - until: done
   - break: unready
   - until: statusTrue && available() == 2
-  - keepUnready: v2
   - update: v2
-  - stays: available() >= 2
-  - update: v3
+  - stays: created('v2') <= 3
   - release
-  - until: done && available('v3') == 3
+  - until: done && available('v2') == 3

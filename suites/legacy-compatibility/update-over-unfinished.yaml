@@ -5,10 +5,11 @@ requires: [gradual]
 steps:
   - create: {replicas: 3}
   - until: done
+  - keepUnready: {version: v2, skip: 1}
   - update: v2
-  - until: available('v2') == 1
+  - until: available('v2') == 1 && live('v2') == 2 && statusTrue
   - update: v3
-  - until: status.observed
-  - remember: {second: "created('v2')"}
+  - stays: created('v2') == 2
+  - release
   - until: done && available('v3') == 3
-  - expect: created('v3') == 3 && created('v2') <= saved.second + 1
+  - expect: created('v3') == 3 && created('v2') == 2

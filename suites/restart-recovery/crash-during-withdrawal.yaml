@@ -9,13 +9,15 @@ steps:
   - kubelet: eager
   - create: {replicas: 2}
   - until: done
-  - kubelet: patient
+  - keepUnready: {version: v2, skip: 1}
   - update: v2
-  - until: available('v2') == 1 && created('v2') == 2
+  - until: available('v2') == 1 && live('v2') == 2 && terminating() == 0 && statusTrue
+  - kubelet: patient
   - crash:
       when: ${matrix.when}
       write: ${matrix.write}
   - withdraw
+  - release
   - until: crashed
   - restart
   - until: done && available('v1') == 2

@@ -9,6 +9,7 @@ use super::{Finding, Verdict};
 use crate::history::{Entry, Event, Header, in_order};
 use crate::spec::{Condition, EvalError, Invariant, Rollout, Scenario, Step};
 
+const ADMISSION: &str = "admission";
 pub const NO_VERDICT: &str = "no-verdict";
 pub const EMPTY_PASS: &str = "empty-pass";
 
@@ -219,7 +220,7 @@ impl<'a> Judge<'a> {
             }
             _ => return,
         };
-        self.fail("admission", message, &[]);
+        self.fail(ADMISSION, message, &[]);
     }
 
     fn reached(&mut self) -> Result<(), EvalError> {
@@ -297,11 +298,23 @@ impl<'a> Judge<'a> {
         )
     }
 
+    /// The controller may answer a write before or after the next step begins. Its answer is
+    /// charged to the next step that waits, so that a known failure can name one step.
+    fn step_for(&self, rule: &str) -> usize {
+        if [ADMISSION, NO_VERDICT].contains(&rule) {
+            return self.step;
+        }
+        let steps = &self.scenario.steps;
+        (self.step..steps.len())
+            .find(|index| steps[*index].waits())
+            .unwrap_or(steps.len())
+    }
+
     /// A broken rule usually stays broken; each is reported once a step, and `always` just once.
     fn is_reported(&self, rule: &str) -> bool {
-        self.findings
-            .iter()
-            .any(|found| found.rule == rule && (found.step == self.step + 1 || rule == "always"))
+        self.findings.iter().any(|found| {
+            found.rule == rule && (found.step == self.step_for(rule) + 1 || rule == "always")
+        })
     }
 
     fn fail(&mut self, rule: &str, message: String, notes: &[String]) {
@@ -320,11 +333,11 @@ impl<'a> Judge<'a> {
             world: &self.world,
             entries: &self.entries,
             position: self.position,
-            step: self.step,
+            step: self.step_for(rule),
         };
         Finding {
             rule: rule.to_owned(),
-            step: self.step + 1,
+            step: scene.step + 1,
             ms: self.entries.get(self.position).map_or(0, |entry| entry.ms),
             message,
             evidence: scene.evidence(notes),
@@ -333,11 +346,11 @@ impl<'a> Judge<'a> {
 
     fn verdict(self) -> Verdict {
         let steps = &self.scenario.steps;
-        let is_wait = |step: &Step| step.condition().is_some() && !matches!(step, Step::Always(_));
+
         let all_reached = steps
             .iter()
             .enumerate()
-            .all(|(index, step)| !is_wait(step) || self.reached.contains(&index));
+            .all(|(index, step)| !step.waits() || self.reached.contains(&index));
         let names_a_rule = self
             .scenario
             .invariants()

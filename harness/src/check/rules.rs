@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::tally::Measure;
+use super::tally::{Measure, Tally};
 use super::unit::Unit;
 use super::units::Transition;
 use super::world::{Asked, Effect, World};
@@ -16,6 +16,8 @@ pub const RESTS_WHEN_DONE: &str = "rests-when-done";
 #[derive(Default)]
 pub struct Rules {
     surge_count: i64,
+    /// The most replicas asked for since the rollout was last done.
+    most_replicas: u32,
     /// How often each object has changed since the rollout was done, while it is.
     resting: Option<HashMap<String, u32>>,
 }
@@ -52,6 +54,10 @@ impl Rules {
         world: &World<'_>,
         effect: &Effect,
     ) -> Result<Option<String>, EvalError> {
+        if matches!(effect, Effect::Acknowledged { .. }) && world.shortfalls().is_empty() {
+            self.most_replicas = 0;
+        }
+        self.most_replicas = self.most_replicas.max(world.intent().replicas);
         let live = world.units.now.total(Measure::Live);
         let (count, what) = match (&world.rollout.promises.surge_count, effect) {
             (None, Effect::Unit(change)) if change.created().is_some() && !change.outside => {
@@ -73,8 +79,18 @@ impl Rules {
             }
             _ => return Ok(None),
         };
-        let limit =
-            |asked: &Asked| Some(i64::from(asked.intent.replicas) + asked.budget.max_surge?);
+        // Where identities are fixed, one that is still to be scaled in can't stand in for another.
+        let has_identities = world.rollout.profile.units.identity.is_some();
+        let limit = |Asked { intent, budget }: &Asked| {
+            let replicas = if has_identities {
+                self.most_replicas.max(intent.replicas)
+            } else {
+                intent.replicas
+            };
+            Some(
+                i64::from(replicas) + budget.max_surge? + exempt_from_surge(world, &intent.version),
+            )
+        };
         let exceeded = world
             .candidates()
             .all(|asked| limit(asked).is_some_and(|limit| count > limit));
@@ -135,6 +151,16 @@ impl Rules {
             )
         })
     }
+}
+
+/// The old units that the controller may believe to be unavailable, if it replaces those at once.
+fn exempt_from_surge(world: &World<'_>, version: &str) -> i64 {
+    if !world.rollout.promises.replaces_unavailable_at_once {
+        return 0;
+    }
+    let old = |tally: &Tally, measure| tally.total(measure) - tally.of(measure, version);
+    let (now, gained) = (&world.units.now, &world.units.drift.gained);
+    old(now, Measure::Live) - old(now, Measure::Available) + old(gained, Measure::Available)
 }
 
 fn name(unit: &Unit) -> String {

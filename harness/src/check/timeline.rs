@@ -95,8 +95,8 @@ fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
         Event::Request(request) if request.fault.is_some() => {
             format!("the reply to `{request}` was lost")
         }
-        Event::Held(write) => format!("`{write}` is held"),
-        Event::Released => "the held write is released".to_owned(),
+        Event::Held(write) => format!("{write} is held"),
+        Event::Released => "what was held is released".to_owned(),
         Event::Crashed(point) => format!("the controller crashes {point}"),
         Event::ControllerStopped => "the controller is stopped".to_owned(),
         Event::ControllerStarted => "the controller is running again".to_owned(),

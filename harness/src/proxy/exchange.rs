@@ -6,13 +6,14 @@ use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, Response};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use super::gate::{Decision, FaultEffect, Gate};
+use super::gate::{Decision, FaultEffect, Gate, Ticket};
 use super::reply::refusal;
 use super::target::Target;
 use super::{Session, Shared};
 use crate::history::{Actor, Event, Request};
-use crate::spec::{CrashPoint, Verb};
+use crate::spec::{Moment, Verb};
 
 const GONE: &str = "the controller has crashed";
 
@@ -52,7 +53,7 @@ impl Exchange {
 
     async fn through(&self, gate: &Gate) -> Response<Bytes> {
         let mut ticket = gate.request_ticket();
-        let turn = if gate.awaits_crash() {
+        let mut turn = if gate.awaits_crash() {
             Some(gate.turn.lock().await)
         } else {
             None
@@ -66,7 +67,7 @@ impl Exchange {
             Ok(decision) => decision,
             Err(response) => return self.reported(gate, *response, None),
         };
-        let mut turn = turn;
+
         match decision {
             Decision::Hit {
                 step,
@@ -78,21 +79,17 @@ impl Exchange {
             }
             Decision::Hit {
                 step,
-                effect: FaultEffect::Crash(CrashPoint::Before),
+                effect: FaultEffect::Crash(Moment::Before),
             } => {
                 gate.crash(step, format!("before `{}`", self.request()));
                 return refusal(503, GONE);
             }
             Decision::Hit {
                 step,
-                effect: FaultEffect::Hold,
+                effect: FaultEffect::Hold(Moment::Before),
             } => {
-                gate.fire(step);
-                gate.report(Event::Held(self.request().to_string()));
-                drop((ticket, turn));
-                self.session
-                    .ended
-                    .run_until_cancelled(healed.cancelled())
+                drop(turn);
+                self.hold(gate, step, format!("`{}`", self.request()), ticket, &healed)
                     .await;
                 ticket = gate.request_ticket();
                 turn = Some(gate.turn.lock().await);
@@ -104,8 +101,41 @@ impl Exchange {
         }
         let response = self.send(self.head.clone()).await;
         let response = self.afterwards(gate, decision, response).await;
-        drop((ticket, turn));
+        drop(turn);
+        if let Decision::Hit {
+            step,
+            effect: FaultEffect::Hold(Moment::After),
+        } = decision
+            && response.status().is_success()
+        {
+            self.hold(
+                gate,
+                step,
+                format!("the reply to `{}`", self.request()),
+                ticket,
+                &healed,
+            )
+            .await;
+        }
         response
+    }
+
+    /// What is held is no longer in flight, so the lane can go quiet around it.
+    async fn hold(
+        &self,
+        gate: &Gate,
+        step: usize,
+        what: String,
+        ticket: Ticket,
+        healed: &CancellationToken,
+    ) {
+        gate.fire(step);
+        gate.report(Event::Held(what));
+        drop(ticket);
+        self.session
+            .ended
+            .run_until_cancelled(healed.cancelled())
+            .await;
     }
 
     async fn afterwards(
@@ -118,7 +148,7 @@ impl Exchange {
             _ if !response.status().is_success() => gate.undo(decision),
             Decision::Hit {
                 step,
-                effect: FaultEffect::Crash(CrashPoint::After),
+                effect: FaultEffect::Crash(Moment::After),
             } => {
                 let response = self.reported(gate, response, None);
                 gate.crash(step, format!("after `{}`", self.answered(&response)));

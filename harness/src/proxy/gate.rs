@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::target::Target;
 use crate::history::Event;
-use crate::spec::{CrashPoint, Verb};
+use crate::spec::{Moment, Verb};
 
 pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -46,8 +46,8 @@ pub enum FaultEffect {
     Refuse(u16),
     /// Applies the write, and times out after this long.
     LoseReply(Duration),
-    Hold,
-    Crash(CrashPoint),
+    Hold(Moment),
+    Crash(Moment),
 }
 
 pub struct Fault {

@@ -1,1 +1,308 @@
+//! The proxy between a plain client and a real API server.
 
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use super::*;
+use crate::cluster::{Envtest, binaries_for_tests};
+use crate::history::Event;
+use crate::spec::{Moment, items};
+
+const MAPS: &str = "/api/v1/namespaces/default/configmaps";
+
+struct Bench {
+    proxy: Proxy,
+    admin: Api,
+    session: Arc<Session>,
+    client: Api,
+    gate: Arc<Gate>,
+    events: UnboundedReceiver<Event>,
+}
+
+fn client(proxy: &Proxy, token: &str) -> Api {
+    let mut config = kube::Config::new(proxy.url.parse().unwrap());
+    config.root_cert = Some(vec![
+        CertificateDer::from_pem_slice(proxy.ca_pem.as_bytes())
+            .unwrap()
+            .to_vec(),
+    ]);
+    config.auth_info.token = Some(token.to_owned().into());
+    Api::new(&config).unwrap()
+}
+
+fn map(name: &str) -> Value {
+    json!({"metadata": {"name": name}})
+}
+
+impl Bench {
+    async fn new(admin: &Api) -> Self {
+        let proxy = Proxy::start(admin.clone()).await.unwrap();
+        let session = proxy.admit(Actor::Controller).unwrap();
+        let (sender, events) = unbounded_channel();
+        let gate = proxy.open_lane("default", Arc::new(move |event| drop(sender.send(event))));
+        Self {
+            client: client(&proxy, &session.token),
+            proxy,
+            admin: admin.clone(),
+            session,
+            gate,
+            events,
+        }
+    }
+
+    fn arm(&self, effect: FaultEffect, skip: u32, times: Option<u32>, test: Option<BodyTest>) {
+        self.gate.arm(Fault {
+            step: 0,
+            patterns: vec![Pattern {
+                test,
+                ..Pattern::default()
+            }],
+            effect,
+            skip,
+            times,
+        });
+    }
+
+    async fn create(&self, name: &str) -> u16 {
+        self.client
+            .create(MAPS, &map(name))
+            .await
+            .map_or_else(|error| error.code().unwrap(), |_| 201)
+    }
+
+    async fn stored(&self, prefix: &str) -> usize {
+        let list = self.admin.get(MAPS).await.unwrap();
+        items(&list["items"])
+            .filter(|map| {
+                map["metadata"]["name"]
+                    .as_str()
+                    .unwrap()
+                    .starts_with(prefix)
+            })
+            .count()
+    }
+
+    async fn held(&mut self) {
+        while !matches!(self.events.recv().await.unwrap(), Event::Held(_)) {}
+    }
+
+    /// Opens a watch, and returns what it delivers from now until it ends.
+    async fn watch(&self) -> impl Future<Output = Vec<Value>> + use<> {
+        let version = self.admin.get(MAPS).await.unwrap()["metadata"]["resourceVersion"].take();
+        let request = http::Request::get(format!(
+            "{MAPS}?watch=true&resourceVersion={}",
+            version.as_str().unwrap()
+        ));
+        let response = self
+            .client
+            .send(request.body(Body::empty()).unwrap())
+            .await
+            .unwrap();
+        async {
+            let bytes = response.into_body().collect().await.unwrap().to_bytes();
+            serde_json::Deserializer::from_slice(&bytes)
+                .into_iter()
+                .map(Result::unwrap)
+                .collect()
+        }
+    }
+}
+
+/// One test, since a control plane takes seconds to start.
+#[tokio::test]
+async fn every_fault_does_what_it_says() {
+    let cluster = Envtest::start(&binaries_for_tests().await).await.unwrap();
+    let bench = async || Bench::new(cluster.api()).await;
+    only_a_live_token_gets_through(bench().await).await;
+    refusals_are_counted(bench().await).await;
+    a_lost_reply_hides_a_write_that_landed(bench().await).await;
+    a_hold_reads_the_body_and_waits(bench().await).await;
+    a_held_write_dies_with_its_sender(bench().await).await;
+    nothing_lands_after_a_crash_point(bench().await).await;
+    a_frozen_watch_expires_without_its_events(bench().await).await;
+    cluster.stop().await;
+}
+
+async fn only_a_live_token_gets_through(bench: Bench) {
+    let request =
+        http::Request::get(MAPS).header("accept", "application/vnd.kubernetes.protobuf, */*");
+    let response = bench
+        .client
+        .send(request.body(Body::empty()).unwrap())
+        .await
+        .unwrap();
+    assert_eq!(response.headers()["content-type"], "application/json");
+    assert_eq!(
+        client(&bench.proxy, "guess")
+            .get(MAPS)
+            .await
+            .unwrap_err()
+            .code(),
+        Some(401)
+    );
+    bench.proxy.revoke(&bench.session).await;
+    assert_eq!(bench.client.get(MAPS).await.unwrap_err().code(), Some(401));
+}
+
+async fn refusals_are_counted(bench: Bench) {
+    bench.arm(FaultEffect::Refuse(429), 1, Some(2), None);
+    let child = client(
+        &bench.proxy,
+        &bench.proxy.admit(Actor::Child).unwrap().token,
+    );
+    let mut codes = Vec::new();
+    for number in 0..4 {
+        child
+            .create(MAPS, &map(&format!("child-{number}")))
+            .await
+            .unwrap();
+        codes.push(bench.create(&format!("refused-{number}")).await);
+    }
+    assert_eq!(
+        (codes, bench.stored("refused").await),
+        (vec![201, 429, 429, 201], 2)
+    );
+}
+
+async fn a_lost_reply_hides_a_write_that_landed(bench: Bench) {
+    bench.arm(
+        FaultEffect::LoseReply(Duration::from_millis(1)),
+        0,
+        Some(1),
+        None,
+    );
+    assert_eq!(
+        bench.create("NOT A NAME").await,
+        422,
+        "a write that fails is not the one to lose"
+    );
+    assert_eq!(
+        (bench.create("lost").await, bench.stored("lost").await),
+        (504, 1)
+    );
+}
+
+async fn a_hold_reads_the_body_and_waits(mut bench: Bench) {
+    bench.arm(
+        FaultEffect::Hold(Moment::Before),
+        0,
+        None,
+        Some(Arc::new(|object, _| {
+            Ok(object["metadata"]["name"] == "held")
+        })),
+    );
+    assert_eq!(bench.create("not-held").await, 201);
+    let client = bench.client.clone();
+    let write = tokio::spawn(async move { client.create(MAPS, &map("held")).await });
+    bench.held().await;
+    assert_eq!(bench.stored("held").await, 0);
+    bench.gate.heal();
+    write.await.unwrap().unwrap();
+    assert_eq!(bench.stored("held").await, 1);
+}
+
+async fn a_held_write_dies_with_its_sender(mut bench: Bench) {
+    bench.arm(FaultEffect::Hold(Moment::Before), 0, None, None);
+    let client = bench.client.clone();
+    let write = tokio::spawn(async move { client.create(MAPS, &map("orphan")).await });
+    bench.held().await;
+    bench.proxy.revoke(&bench.session).await;
+    assert_eq!(
+        (
+            write.await.unwrap().unwrap_err().code(),
+            bench.stored("orphan").await
+        ),
+        (Some(503), 0)
+    );
+}
+
+async fn nothing_lands_after_a_crash_point(bench: Bench) {
+    bench.arm(FaultEffect::Crash(Moment::After), 2, Some(1), None);
+    let names: Vec<String> = (0..20).map(|number| format!("crash-{number}")).collect();
+    futures::future::join_all(names.iter().map(|name| bench.create(name))).await;
+    assert_eq!(bench.stored("crash").await, 3);
+    let leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
+    bench
+        .client
+        .create(leases, &map("leader"))
+        .await
+        .expect("leases are never faulted");
+    bench.proxy.revoke(&bench.session).await;
+    assert_eq!(
+        bench
+            .admin
+            .get(&format!("{leases}/leader"))
+            .await
+            .unwrap_err()
+            .code(),
+        Some(404)
+    );
+}
+
+async fn a_frozen_watch_expires_without_its_events(mut bench: Bench) {
+    let (watches, target) = (bench.proxy.watches(), || {
+        WatchTarget::Resource("configmaps".into())
+    });
+    let delivered = bench.watch().await;
+    bench.gate.expect_watch_fault(7);
+    watches.impair(target(), Impairment::Frozen);
+    bench.admin.create(MAPS, &map("unseen")).await.unwrap();
+    assert_eq!(bench.events.recv().await, Some(Event::Fired(7)));
+    assert!(
+        watches
+            .end(&bench.session, target(), Ending::Expired, Duration::ZERO)
+            .await
+    );
+    let delivered = delivered.await;
+    assert_eq!(
+        (delivered.len(), &delivered[0]["object"]["code"]),
+        (1, &json!(410))
+    );
+    assert!(
+        !watches
+            .end(&bench.session, target(), Ending::Dropped, Duration::ZERO)
+            .await,
+        "none is left"
+    );
+}
+
+#[tokio::test]
+async fn an_upgraded_connection_passes_through() {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+    let mut config = kube::Config::new(
+        format!("http://{}", listener.local_addr().unwrap())
+            .parse()
+            .unwrap(),
+    );
+    config.root_cert = Some(Vec::new());
+    let bench = Bench::new(&Api::new(&config).unwrap()).await;
+    let server = async {
+        let mut stream = BufReader::new(listener.accept().await.unwrap().0);
+        while stream.read_line(&mut String::new()).await.unwrap() > 2 {}
+        stream
+            .write_all(b"HTTP/1.1 101 x\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
+            .await
+            .unwrap();
+        let byte = stream.read_u8().await.unwrap();
+        stream.write_u8(byte + 1).await.unwrap();
+    };
+    let client = async {
+        let request = http::Request::post("/api/v1/namespaces/default/pods/p/exec")
+            .header("connection", "Upgrade")
+            .header("upgrade", "echo");
+        let response = bench
+            .client
+            .send(request.body(Body::empty()).unwrap())
+            .await
+            .unwrap();
+        let mut stream = TokioIo::new(hyper::upgrade::on(response).await.unwrap());
+        stream.write_u8(7).await.unwrap();
+        stream.read_u8().await.unwrap()
+    };
+    assert_eq!(tokio::join!(server, client).1, 8);
+}

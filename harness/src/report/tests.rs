@@ -1,1 +1,158 @@
+use std::time::Duration;
 
+use proptest::prelude::*;
+use rstest::rstest;
+use serde_json::json;
+
+use super::*;
+use crate::check::Finding;
+use crate::spec::KnownFailure;
+
+/// Each try is a list of `rule@step`.
+fn case(name: &str, tries: &[&str]) -> Case {
+    let attempt = |findings: &&str| {
+        let finding = |text: &str| {
+            let (rule, step) = text.split_once('@').unwrap();
+            Finding {
+                rule: rule.into(),
+                step: step.parse().unwrap(),
+                ms: 0,
+                message: "it broke".into(),
+                evidence: "Steps: …".into(),
+            }
+        };
+        let findings: Vec<Finding> = findings.split_whitespace().map(finding).collect();
+        let outcome = match findings.first() {
+            None => Outcome::Passed,
+            Some(first) if first.blames_controller() => Outcome::Failed,
+            Some(_) => Outcome::Error,
+        };
+        Attempt {
+            outcome,
+            ms: 1118,
+            seed: 1,
+            history: "history.jsonl".into(),
+            findings,
+            log: vec!["0.100s hello".into()],
+        }
+    };
+    Case {
+        suite: "suite".into(),
+        scenario: name.into(),
+        name: format!("{name}[strategy=a]"),
+        matrix: [("strategy".into(), "a".into())].into(),
+        file: format!("suite/{name}.yaml"),
+        title: "A title".into(),
+        rerun: "rollcheck run".into(),
+        tries: tries.iter().map(attempt).collect(),
+        ..Case::default()
+    }
+}
+
+fn known(strategy: &str) -> Vec<KnownFailure> {
+    let known = json!({"scenario": "suite/known", "matrix": {"strategy": strategy}, "rule": "until", "step": 4, "why": "It sticks.", "link": "https://example.com/1"});
+    vec![serde_json::from_value(known).unwrap()]
+}
+
+fn concluded(name: &str, tries: &[&str]) -> Case {
+    let mut case = case(name, tries);
+    case.conclude(&known("a"), false);
+    case
+}
+
+fn report(cases: Vec<Case>) -> Report {
+    let mut report = Report {
+        started: jiff::Timestamp::UNIX_EPOCH,
+        ..Report::new("profile".into(), cases)
+    };
+    report.finish(Duration::from_secs(1));
+    report
+}
+
+fn set_aside(outcome: Outcome) -> Case {
+    let mut case = case(&format!("{outcome:?}"), &[]);
+    case.set_aside(outcome, "for a reason".into());
+    case
+}
+
+#[rstest]
+#[case(&["until@4"], "a", false, Outcome::KnownFailure)]
+#[case(&["until@4"], "a", true, Outcome::Failed)]
+#[case(&["until@4"], "b", false, Outcome::Failed)]
+#[case(&["until@2"], "a", false, Outcome::Failed)]
+#[case(&["stays@4"], "a", false, Outcome::Failed)]
+#[case(&["until@4 within-budget@4"], "a", false, Outcome::Failed)]
+#[case(&["until@4 no-verdict@5"], "a", false, Outcome::Error)]
+#[case(&["", "until@4"], "a", false, Outcome::KnownFailure)]
+#[case(&["", "no-verdict@1", "stays@1"], "b", false, Outcome::Failed)]
+#[case(&["", "no-verdict@1"], "b", false, Outcome::Error)]
+#[case(&[""], "a", false, Outcome::Passed)]
+#[case(&[""], "a", true, Outcome::Failed)]
+#[case(&[""], "b", true, Outcome::Passed)]
+fn only_the_named_rule_and_step_are_known(
+    #[case] tries: &[&str],
+    #[case] strategy: &str,
+    #[case] strict: bool,
+    #[case] expected: Outcome,
+) {
+    let mut case = case("known", tries);
+    case.conclude(&known(strategy), strict);
+    assert_eq!(case.outcome, expected);
+}
+
+#[rstest]
+#[case(&[Outcome::Passed, Outcome::Unsupported], 0)]
+#[case(&[Outcome::KnownFailure], 0)]
+#[case(&[Outcome::Error, Outcome::Failed], 1)]
+#[case(&[Outcome::Passed, Outcome::Error], 3)]
+#[case(&[Outcome::Passed, Outcome::Pending], 3)]
+#[case(&[Outcome::Unsupported, Outcome::Skipped], 4)]
+#[case(&[], 4)]
+fn exit_codes(#[case] outcomes: &[Outcome], #[case] expected: u8) {
+    assert_eq!(
+        report(outcomes.iter().copied().map(set_aside).collect()).exit_code,
+        expected
+    );
+}
+
+#[test]
+fn a_named_suite_must_run_something() {
+    let mut report = report(vec![concluded("fine", &[""])]);
+    report.named_suites = vec!["suite".into(), "idle".into()];
+    report.finish(Duration::ZERO);
+    assert_eq!(report.exit_code, exit::NOTHING_RAN);
+}
+
+#[test]
+fn every_outcome_has_its_place_in_junit_and_on_the_terminal() {
+    let report = report(vec![
+        concluded("fine", &[""]),
+        concluded("flaky", &["", "within-budget@4 until@4"]),
+        concluded("empty", &["empty-pass@3"]),
+        concluded("known", &["until@4"]),
+        set_aside(Outcome::Unsupported),
+        set_aside(Outcome::Skipped),
+        set_aside(Outcome::Error),
+    ]);
+    insta::assert_snapshot!("junit", junit(&report).replace("><test", ">\n<test"));
+    insta::assert_snapshot!("summary", text::summary(&report));
+    assert_eq!(
+        Report::from_json(&report.to_json()).unwrap().to_json(),
+        report.to_json()
+    );
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn junit_is_well_formed_whatever_is_logged(noise in r#"(\]\]>|\]|[\x00-\x1f\x7f<>&"'\u{fffe}\u{ffff}é]| time="1"){0,12}"#, times in 1..3000_usize) {
+        let mut case = concluded(&noise, &["until@1"]);
+        case.tries[0].log = vec![noise.repeat(times)];
+        case.tries[0].findings[0].message = noise;
+        let xml = junit(&report(vec![case]));
+        let document = roxmltree::Document::parse(&xml).unwrap();
+        let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+        prop_assert!(failure.text().unwrap().ends_with("Run it again: rollcheck run"));
+    }
+}

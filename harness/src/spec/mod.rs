@@ -13,6 +13,8 @@ mod scenario;
 mod sequence;
 mod step;
 mod template;
+#[cfg(test)]
+mod tests;
 mod values;
 mod writes;
 
@@ -27,7 +29,7 @@ pub use rollout::{Budget, Rollout};
 pub use rule::{Invariant, Rule};
 pub use scenario::{Scenario, Variant};
 pub use sequence::Disruption;
-pub use step::{Break, Breakage, CrashPoint, Keep, Kubelet, Order, Pace, Signal, Step};
+pub use step::{Break, Breakage, Keep, Kubelet, Moment, Order, Pace, Signal, Step};
 
 pub use values::{Kind, items};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};

@@ -148,6 +148,9 @@ pub struct Promises {
     pub max_surge: Option<Expression<scope::Spec>>,
     /// What the surge promise is about, if not the live units.
     pub surge_count: Option<Expression<scope::Workload>>,
+    /// Whether an old unit that is unavailable may get its replacement outside the surge.
+    #[serde(default)]
+    pub replaces_unavailable_at_once: bool,
 }
 
 /// One way to update. Every scenario runs once for each.

@@ -18,8 +18,9 @@ use super::values::Kind;
 use super::writes::{ObjectWrite, Write};
 
 /// The names for writes that every profile has, unless it gives them another meaning.
-const WRITES: [&str; 7] = [
+const WRITES: [&str; 8] = [
     "any",
+    "moves-unit",
     "creates-unit",
     "deletes-unit",
     "takes-down",
@@ -77,6 +78,8 @@ impl Rollout {
                 max_unavailable: own.max_unavailable.or(shared.max_unavailable),
                 max_surge: own.max_surge.or(shared.max_surge),
                 surge_count: own.surge_count.or(shared.surge_count),
+                replaces_unavailable_at_once: own.replaces_unavailable_at_once
+                    || shared.replaces_unavailable_at_once,
             },
             defaults: Intent {
                 max_unavailable: chosen.defaults.max_unavailable.clone(),

@@ -170,6 +170,14 @@ impl Step {
         }
     }
 
+    /// Whether time passes in it.
+    pub fn waits(&self) -> bool {
+        matches!(
+            self,
+            Self::Until(_) | Self::Sees(_) | Self::Stays(_) | Self::Expect(_) | Self::Remember(_)
+        )
+    }
+
     /// Whether the scenario proves nothing unless this step has an effect.
     pub fn must_fire(&self) -> bool {
         self.aim().is_some()
@@ -288,6 +296,9 @@ pub struct LoseReply {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hold {
+    /// `after` lets the write land, and holds its reply.
+    #[serde(default)]
+    pub when: Moment,
     pub write: String,
     #[serde(default)]
     pub skip: u32,
@@ -296,15 +307,16 @@ pub struct Hold {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Crash {
-    pub when: CrashPoint,
+    pub when: Moment,
     pub write: String,
     #[serde(default)]
     pub skip: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum CrashPoint {
+pub enum Moment {
+    #[default]
     Before,
     After,
 }

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::{Arrival, Lane, Stop};
 use crate::history::Event;
 use crate::proxy::{BodyTest, Fault, FaultEffect, Pattern, WatchTarget};
-use crate::spec::{Disruption, Evaluator, Fact, Kind, Step, Verb, WriteMatcher};
+use crate::spec::{Disruption, Evaluator, Fact, Kind, Moment, Step, Verb, WriteMatcher};
 
 /// Far shorter than any real timeout, and far longer than a watch takes to show the write.
 const REPLY_TIMEOUT: Duration = Duration::from_millis(500);
@@ -30,10 +30,14 @@ impl Lane<'_> {
                 Some(1),
             ),
             Step::Crash(fault) => (FaultEffect::Crash(fault.when), fault.skip, Some(1)),
-            Step::Hold(fault) => (FaultEffect::Hold, fault.skip, None),
+            Step::Hold(fault) => (
+                FaultEffect::Hold(fault.when),
+                fault.skip,
+                (fault.when == Moment::After).then_some(1),
+            ),
             _ => return,
         };
-        if effect == FaultEffect::Hold && self.hold.is_none() {
+        if matches!(effect, FaultEffect::Hold(_)) && self.hold.is_none() {
             self.hold = self.stage.holds.acquire().await.ok();
         }
         let patterns = self.patterns(step.aim().unwrap_or_default());
@@ -85,6 +89,10 @@ impl Lane<'_> {
                 plain(&[Verb::Delete], "pods"),
                 plain(&[Verb::Create], "pods/eviction"),
             ],
+            "moves-unit" => ["creates-unit", "deletes-unit"]
+                .into_iter()
+                .flat_map(|name| self.patterns(name))
+                .collect(),
             "takes-down" => self.patterns("deletes-unit"),
             "records-revision" => vec![plain(&[Verb::Create], "controllerrevisions")],
             "writes-status" => vec![plain(&[], &status)],

@@ -1,0 +1,247 @@
+use rstest::rstest;
+
+use super::*;
+
+const START: &str = "version: 1\ntitle: t\nsteps:\n  - create: {replicas: 1}\n  - until: done\n";
+
+const BASE: &str = "version: 1
+name: base
+vars: {level: 2}
+controller: {program: run, args: [--a, --b, '--v=${vars.level}'], env: {A: a, B: b}}
+workload: {apiVersion: test/v1, kind: Set, metadata: {name: app}}
+status: {observed: true, done: true}
+features: [pause, partition]
+strategies: {only: {}}
+knownFailures:
+  - {scenario: a/one, rule: until, step: 2, why: w, link: l}
+  - {scenario: a/two, rule: until, step: 2, why: w, link: l}
+";
+
+fn variants(text: &str) -> Result<Vec<Variant>, SpecError> {
+    Scenario::variants(Document::parse("s.yaml", text)?)
+}
+
+fn profile(text: &str, settings: &[(&str, &str)]) -> Result<Profile, SpecError> {
+    let settings: Vec<_> = settings
+        .iter()
+        .map(|(k, v)| ((*k).to_owned(), (*v).to_owned()))
+        .collect();
+    let loader = |name: &str, _: &str| {
+        Ok(Document::parse(
+            name,
+            if name == "base" { BASE } else { text },
+        ))
+    };
+    Profile::load(Document::parse("p.yaml", text)?, &settings, &loader)
+}
+
+#[track_caller]
+fn assert_says(error: &SpecError, place: &str, message: &str) {
+    let text = error.to_string();
+    assert!(text.starts_with(place) && text.contains(message), "{text}");
+}
+
+#[rstest]
+#[case("  - untl: done", 6, "did you mean `until`?")]
+#[case("  - restrat", 6, "did you mean `restart`?")]
+#[case("  - update:\n      verison: v2", 7, "did you mean `version`?")]
+#[case("  - scale: {version: v2}", 6, "`scale` has no key `version`")]
+#[case("  - scale: -1", 6, "expected a whole number")]
+#[case("  - update: {maxSurge: lots}", 6, "a percentage such as 25%")]
+#[case("  - update: v2\n    until: done", 7, "a step does one thing")]
+#[case("  - until: available('v2') == 0", 6, "no step asks for version `v2`")]
+#[case("  - until: saved.cout == 0", 6, "no earlier step remembers `cout`")]
+#[case("  - until: status.redy == 0", 6, "did you mean `ready`?")]
+#[case("  - stays: {that: done, for: 5}", 6, "a time such as 300ms")]
+#[case("  - refuse: {write: any, code: 200}", 6, "can't refuse with 200")]
+#[case(
+    "  - crash: {when: after, write: any}",
+    6,
+    "follow it with `until: crashed`"
+)]
+#[case("  - until: crashed", 6, "no crash is to come")]
+#[case("  - withdraw", 6, "no update to withdraw")]
+#[case("  - apply:\n      object: {kind: Secret}", 7, "needs `apiVersion`")]
+#[case(
+    "  - apply:\n      object:\n        data:\n          a: ${lain}",
+    9,
+    "did you mean `lane`?"
+)]
+#[case(
+    "  - scale: ${matrix.size}\nmatrix: {sise: [1]}",
+    6,
+    "did you mean `sise`?"
+)]
+#[case("  - until: done\n   - until: done", 7, "")]
+#[case("always: [within-buget]", 6, "did you mean `within-budget`?")]
+#[case("requires: [partitions]", 6, "did you mean `partition`?")]
+#[case("matirx: {}", 6, "did you mean `matrix`?")]
+#[case("matrix: {a: [1, '1']}", 6, "lists a value twice")]
+#[case("title: again", 6, "duplicate")]
+fn a_mistake_in_a_scenario_has_a_line_and_a_cure(
+    #[case] more: &str,
+    #[case] line: usize,
+    #[case] message: &str,
+) {
+    assert_says(
+        &variants(&format!("{START}{more}\n")).unwrap_err(),
+        &format!("s.yaml:{line}:"),
+        message,
+    );
+}
+
+#[rstest]
+#[case("", "missing key `version`")]
+#[case("version: 2", "upgrade rollcheck")]
+#[case(
+    "version: 1\ntitle: t\nsteps: [create: {replicas: 1}, stays: 'true']",
+    "does nothing would pass"
+)]
+fn a_file_that_is_no_scenario_is_refused(#[case] text: &str, #[case] message: &str) {
+    assert_says(&variants(text).unwrap_err(), "s.yaml:", message);
+}
+
+#[test]
+fn a_matrix_gives_every_combination_with_its_types() {
+    let text = format!(
+        "{START}  - scale: ${{matrix.to}}\n  - until: live() == ${{matrix.to}}\nmatrix: {{to: [2, 3], x: [no, yes]}}"
+    );
+    let variants = variants(&text).unwrap();
+    let described = variants.iter().map(|v| {
+        format!(
+            "{} {} {}",
+            v.matrix[1].1,
+            v.scenario.describe(2),
+            v.scenario.describe(3)
+        )
+    });
+    let expected = [
+        "no scale: 2 until: live() == 2",
+        "yes scale: 2 until: live() == 2",
+        "no scale: 3 until: live() == 3",
+        "yes scale: 3 until: live() == 3",
+    ];
+    assert_eq!(described.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn windows_line_ends_and_a_byte_order_mark_change_nothing() {
+    let saved_on_windows = format!("\u{feff}{}", START.replace('\n', "\r\n"));
+    assert_eq!(
+        variants(&saved_on_windows).unwrap()[0].scenario.source,
+        variants(START).unwrap()[0].scenario.source
+    );
+}
+
+#[test]
+fn a_profile_adds_to_and_removes_from_the_one_it_extends() {
+    let text = "version: 1
+name: mine
+extends: base
+controller: {args: {remove: [--a], add: [--c]}, env: {A: null, C: c}}
+features: {remove: [pause], add: [acme/canary]}
+knownFailures: {remove: [{scenario: a/one}]}
+";
+    let mine = profile(text, &[("level", "5")]).unwrap();
+    let controller = mine.controller.unwrap();
+    let facts = |_: Fact<'_>| unreachable!();
+    let args: Vec<String> = controller
+        .args
+        .iter()
+        .map(|arg| arg.text(&mut Evaluator::new(&facts)).unwrap())
+        .collect();
+    assert_eq!(args, ["--b", "--v=5", "--c"]);
+    assert_eq!(controller.env.keys().collect::<Vec<_>>(), ["B", "C"]);
+    assert_eq!(
+        mine.source["features"],
+        serde_json::json!(["partition", "acme/canary"])
+    );
+    assert_eq!(
+        mine.known_failures
+            .iter()
+            .map(|known| &known.scenario)
+            .collect::<Vec<_>>(),
+        ["a/two"]
+    );
+    assert!(
+        mine.source.get("controller").is_none(),
+        "it may hold credentials"
+    );
+}
+
+#[rstest]
+#[case(
+    "features: {remove: [paws]}",
+    "p.yaml:4:",
+    "there is no `paws` to remove"
+)]
+#[case("status: {redy: 1}", "p.yaml:4:", "did you mean `ready`?")]
+#[case("always: [within-budget]", "base:8:", "needs `budget.maxUnavailable`")]
+#[case(
+    "status: {ready: \"size(objects('Thing'))\"}",
+    "base:8:",
+    "`Thing` is not recorded"
+)]
+#[case(
+    "knownFailures: [{scenario: a/b, rule: until, step: 1, why: w}]",
+    "p.yaml:4:",
+    "needs a public `link`"
+)]
+fn a_mistake_in_a_profile_has_a_line_and_a_cure(
+    #[case] more: &str,
+    #[case] place: &str,
+    #[case] message: &str,
+) {
+    let text = format!("version: 1\nname: mine\nextends: base\n{more}\n");
+    assert_says(&profile(&text, &[]).unwrap_err(), place, message);
+}
+
+#[test]
+fn circles_and_unknown_settings_are_refused() {
+    assert_says(
+        &profile("version: 1\nextends: itself", &[]).unwrap_err(),
+        "itself:2:",
+        "in a circle",
+    );
+    assert_says(
+        &profile(BASE, &[("levle", "1")]).unwrap_err(),
+        "p.yaml:3:",
+        "did you mean `level`?",
+    );
+}
+
+#[rstest]
+#[case("  - pause", None)]
+#[case("  - update: {maxSurge: 1}", Some("needs the feature `max-surge`"))]
+#[case(
+    "  - until: status.ready == 1",
+    Some("needs `status.ready` from the profile")
+)]
+#[case(
+    "always: [within-budget]",
+    Some("needs `budget.maxUnavailable` from the profile")
+)]
+fn what_a_scenario_uses_decides_where_it_runs(#[case] more: &str, #[case] lacks: Option<&str>) {
+    let rollout = profile(BASE, &[]).unwrap().rollouts().next().unwrap();
+    assert_eq!(
+        rollout
+            .lacks(&variants(&format!("{START}{more}")).unwrap()[0].scenario)
+            .as_deref(),
+        lacks
+    );
+}
+
+#[rstest]
+#[case("  - hold: take-down", "did you mean `takes-down`?")]
+#[case("  - dropWatch: unit", "did you mean `units`?")]
+#[case("  - until: objects('Pods') == []", "did you mean `Pod`?")]
+fn names_are_checked_against_the_profile(#[case] more: &str, #[case] message: &str) {
+    let rollout = profile(BASE, &[]).unwrap().rollouts().next().unwrap();
+    assert_says(
+        &rollout
+            .check_names(&variants(&format!("{START}{more}")).unwrap()[0])
+            .unwrap_err(),
+        "s.yaml:6:",
+        message,
+    );
+}

@@ -1,0 +1,16 @@
+version: 1
+title: An update that is withdrawn before its first delete has returned is not done too early
+why: The unit is already going, and nothing that the controller has read shows it yet.
+requires: [rolling-update]
+steps:
+  - create: {replicas: 1}
+  - until: done
+  - keepTerminating: {}
+  - hold: {when: after, write: deletes-unit}
+  - update: v2
+  - until: held
+  - withdraw
+  - stays: terminating() >= 1
+  - heal
+  - release
+  - until: done && available('v1') == 1
