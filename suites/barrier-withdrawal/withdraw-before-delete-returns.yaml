@@ -12,5 +12,6 @@ steps:
   - withdraw
   - stays: terminating() >= 1
   - heal
+  - until: status.observed
   - release
   - until: done && available('v1') == 1

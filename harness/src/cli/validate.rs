@@ -1,6 +1,6 @@
 //! `rollcheck validate`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::args::Validate;
 use super::{UsageError, complain, say};
@@ -18,7 +18,7 @@ pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError
     }
     let mut code = exit::PASSED;
     for argument in files {
-        let paths = catalog::yaml_files(argument)?;
+        let paths = yaml_files_below(argument)?;
         if paths.is_empty() {
             return Err(UsageError::Other(format!(
                 "there are no .yaml files in {}; name the folder that holds them",
@@ -36,6 +36,16 @@ pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError
         }
     }
     Ok(code)
+}
+
+fn yaml_files_below(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    let mut paths = catalog::yaml_files(path)?;
+    let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+    for folder in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+        paths.extend(yaml_files_below(&folder.path())?);
+    }
+    paths.sort();
+    Ok(paths)
 }
 
 fn file(path: &Path, rollouts: &[Rollout]) -> Result<String, InputError> {

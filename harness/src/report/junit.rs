@@ -75,7 +75,12 @@ fn test_case(case: &Case) -> TestCaseBuilder {
         Outcome::Passed => return TestCaseBuilder::success(&name, time),
         Outcome::Unsupported => return skipped("unsupported"),
         Outcome::Skipped => return skipped("skipped"),
-        Outcome::KnownFailure => skipped("known failure"),
+        Outcome::KnownFailure => {
+            // The crate gives a skipped case no body.
+            let mut builder = skipped("known failure");
+            builder.set_system_out(&body(&explanation(case)));
+            return builder;
+        }
         Outcome::Failed => {
             TestCaseBuilder::failure(&name, time, &attribute(rule), &attribute(message))
         }

@@ -149,17 +149,18 @@ fn tries(results: &mut Results<'_>, binaries: &Binaries) -> Vec<Try> {
                 .set_aside(Outcome::Skipped, NO_CONTROLLER_MANAGER.to_owned());
             continue;
         }
-        let is_known_failure = case
-            .known_failures(&results.plan.profile.known_failures)
-            .next()
-            .is_some();
+        let known = case.known_failures(&results.plan.profile.known_failures);
+        let stuck_steps: Vec<usize> = known
+            .filter(|known| known.rule == "until")
+            .map(|known| known.step.saturating_sub(1))
+            .collect();
         tries.extend((0..results.settings.repeat.get()).map(|number| Try {
             case: index,
             id: case.id(),
             number,
             scenario: Arc::clone(scenario),
             rollout: Arc::clone(rollout),
-            is_known_failure,
+            stuck_steps: stuck_steps.clone(),
         }));
     }
     tries

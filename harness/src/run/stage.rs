@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::{Mutex, OnceCell, Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
 use super::pace::Pace;
@@ -22,10 +22,12 @@ pub struct Stage {
     pub pace: Arc<Pace>,
     pub seed: u64,
     /// One for each lane that is running.
-    pub jobs: Semaphore,
+    jobs: Semaphore,
+    /// Lets one lane at a time queue for a job, so that those which bypass it never wait long.
+    turnstile: Mutex<()>,
     /// One for each lane that holds a write, so that a worker is always left for the others.
     pub holds: Semaphore,
-    pub retries: Semaphore,
+    retries: Semaphore,
     system_is_up: OnceCell<Result<(), String>>,
 }
 
@@ -46,10 +48,26 @@ impl Stage {
             pace,
             seed,
             jobs: Semaphore::new(jobs),
+            turnstile: Mutex::default(),
             holds: Semaphore::new(workers.saturating_sub(1).max(1)),
             retries: Semaphore::new(MOST_RETRYING),
             system_is_up: OnceCell::new(),
         }
+    }
+
+    /// Waits until a lane may start, and returns its job, and its turn at retries if it needs one.
+    pub async fn admit(&self, causes_retries: bool) -> [Option<SemaphorePermit<'_>>; 2] {
+        let turn = if causes_retries {
+            self.retries.acquire().await.ok()
+        } else {
+            None
+        };
+        let _queued = if causes_retries {
+            None
+        } else {
+            Some(self.turnstile.lock().await)
+        };
+        [self.jobs.acquire().await.ok(), turn]
     }
 
     /// Waits until garbage is collected, so that a slow start of the system controllers is never

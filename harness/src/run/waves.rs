@@ -17,8 +17,8 @@ pub struct Try {
     pub number: u32,
     pub scenario: Arc<Scenario>,
     pub rollout: Arc<Rollout>,
-    /// Such a lane may well stand until its deadline.
-    pub is_known_failure: bool,
+    /// The steps, counted from 0, at which it is known to get stuck.
+    pub stuck_steps: Vec<usize>,
 }
 
 impl Try {
@@ -72,7 +72,7 @@ pub fn waves(mut tries: Vec<Try>, size: usize, workers: usize) -> Vec<Wave> {
     // Retries go first, while a fresh controller's budget for them is whole.
     tries.sort_by_key(|one| {
         (
-            !one.is_known_failure,
+            one.stuck_steps.is_empty(),
             !one.causes_retries(),
             !one.holds_writes(),
         )
@@ -105,7 +105,7 @@ pub fn waves(mut tries: Vec<Try>, size: usize, workers: usize) -> Vec<Wave> {
         (
             !wave.is_alone,
             wave.disruptions.is_empty(),
-            wave.tries.iter().any(|one| one.is_known_failure),
+            wave.tries.iter().any(|one| !one.stuck_steps.is_empty()),
             ends_in_start,
         )
     });

@@ -63,7 +63,7 @@ fn assert_says(error: &SpecError, place: &str, message: &str) {
 #[case("  - withdraw", 6, "no update to withdraw")]
 #[case("  - apply:\n      object: {kind: Secret}", 7, "needs `apiVersion`")]
 #[case(
-    "  - apply:\n      object:\n        data:\n          a: ${lain}",
+    "  - apply:\n      object:\n        data:\n          a: ${lanes}",
     9,
     "did you mean `lane`?"
 )]

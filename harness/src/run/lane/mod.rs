@@ -92,6 +92,7 @@ struct Lane<'a> {
     link: &'a Link,
     scenario: &'a Arc<Scenario>,
     rollout: &'a Arc<Rollout>,
+    stuck_steps: &'a [usize],
     name: String,
     gate: Arc<Gate>,
     journal: Journal<'a>,
@@ -106,17 +107,9 @@ struct Lane<'a> {
 }
 
 pub async fn run(stage: &Stage, one: &Try, number: usize, link: &Link) -> Ending {
-    let admission = async {
-        // Lanes that wait for each other can't also wait for each other's permits.
-        let takes_turns = one.causes_retries() && one.scenario.disruptions().is_empty();
-        let retries = if takes_turns {
-            stage.retries.acquire().await.ok()
-        } else {
-            None
-        };
-        (retries, stage.jobs.acquire().await.ok())
-    };
-    let Some((_retries, job)) = link.halt.run_until_cancelled(admission).await else {
+    // Lanes that wait for each other can't also wait for each other's turns.
+    let admission = stage.admit(one.causes_retries() && one.scenario.disruptions().is_empty());
+    let Some([job, _turn]) = link.halt.run_until_cancelled(admission).await else {
         return Ending::NotStarted;
     };
     let mut lane = Lane::open(stage, one, format!("{NAME_PREFIX}{number:06}"), link, job);
@@ -160,6 +153,7 @@ impl<'a> Lane<'a> {
             link,
             scenario: &one.scenario,
             rollout: &one.rollout,
+            stuck_steps: &one.stuck_steps,
             gate: stage.proxy.open_lane(&name, sink),
             journal: Journal::new(&one.rollout, header, inbox),
             name,

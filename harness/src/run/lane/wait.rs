@@ -226,7 +226,8 @@ impl Lane<'_> {
     /// standing, making room for the next, and has one more once the others have got no further.
     fn expiry(&mut self, clock: &Clock) -> Instant {
         let own = clock.progress + clock.allowance;
-        if Instant::now() < own {
+        // The second deadline guards against false alarms, and a known failure raises none.
+        if Instant::now() < own || self.stuck_steps.contains(&self.step) {
             return own;
         }
         if self.job.take().is_some() {

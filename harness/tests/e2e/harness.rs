@@ -1,0 +1,90 @@
+//! What the harness does for users' own scenarios, beyond what the built-in suites use.
+
+use crate::support::{Project, Ran, in_repository};
+
+#[test]
+fn nodes_objects_and_faults_work_as_documented() {
+    let project = Project::new();
+    let suite = in_repository("harness/tests/scenarios");
+    project
+        .run(&format!(
+            "run --profile deployment --suite {suite} --filter strategy=rolling"
+        ))
+        .exits(0);
+    assert_eq!(project.cases("passed").len(), 6);
+}
+
+const SCENARIO: &str =
+    "version: 1\ntitle: t\nrequires: [max-unavailable]\nsteps:\n  - create: {replicas: 1}\n";
+
+#[test]
+fn a_failure_can_be_run_again_judged_again_and_mended() {
+    let project = Project::new();
+    project.write("mine/fine.yaml", &format!("{SCENARIO}  - until: done\n"));
+    project.write(
+        "mine/it's stuck.yaml",
+        &format!("{SCENARIO}  - until: done && ready() == 2\n"),
+    );
+    project.write(
+        "mine/vacuous.yaml",
+        &format!("{SCENARIO}  - refuse: {{write: deletes-unit, code: 500}}\n  - until: done\n"),
+    );
+    project.write("rollcheck-results/scenarios/notes.txt", "the user's own");
+    let first = project.run("run --profile deployment --suite mine --repeat 2 --timeout-scale 0.4");
+    first
+        .exits(1)
+        .says("`ready()` is 1")
+        .says("2 of 2 tries")
+        .says("never took effect");
+    assert_eq!(
+        ["testcase", "failure", "error"].map(|element| project.in_junit(element)),
+        [9, 1, 1]
+    );
+
+    project
+        .run("check rollcheck-results")
+        .exits(1)
+        .says("1 passed, 1 failed, 1 without a verdict");
+    let history = "scenarios/mine/fine.rolling/history-2.jsonl";
+    let text = project.read(history);
+    project.write(
+        &format!("rollcheck-results/{history}"),
+        &text[..text.len() / 2],
+    );
+    project
+        .run("check rollcheck-results")
+        .exits(1)
+        .says("cut short")
+        .says("0 passed");
+
+    let command = first
+        .text
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("Run it again: "))
+        .unwrap();
+    let mut shell = std::process::Command::new("sh");
+    let pasted: Ran = shell
+        .args(["-c", &format!("{command} --out again")])
+        .current_dir(project.path(""))
+        .output()
+        .unwrap()
+        .into();
+    pasted.exits(1).says("0 passed, 1 failed");
+
+    project.write(
+        "mine/it's stuck.yaml",
+        &format!("{SCENARIO}  - until: done\n"),
+    );
+    project
+        .run("run --profile deployment --suite mine --failed")
+        .exits(3);
+    assert_eq!(
+        project.cases("passed"),
+        ["mine/it's stuck[strategy=rolling]"]
+    );
+    assert!(
+        !project.path("rollcheck-results").join(history).exists(),
+        "an earlier run's history is left"
+    );
+    assert_eq!(project.read("scenarios/notes.txt"), "the user's own");
+}

@@ -1,0 +1,9 @@
+//! The built program, run as its users run it, against real control planes and controllers.
+
+mod bugs;
+mod controllers;
+mod harness;
+mod processes;
+mod profiles;
+mod support;
+mod usage;

@@ -1,0 +1,99 @@
+//! The built-in profiles against Kubernetes' own controllers.
+
+use std::collections::BTreeMap;
+
+use rstest::rstest;
+
+use crate::support::{Project, in_repository};
+
+#[rstest]
+fn passes_all_but_its_known_failures(
+    #[values("deployment", "statefulset", "daemonset")] profile: &str,
+) {
+    let project = Project::with_whole_machine();
+    let ran = project.run(&format!("run --profile {profile}"));
+    ran.exits(0);
+    assert!(
+        !ran.text.contains("notice:"),
+        "a known failure passed:\n{}",
+        ran.text
+    );
+    let [passed, known, unsupported] =
+        ["passed", "known-failure", "unsupported"].map(|outcome| project.cases(outcome).len());
+    assert_eq!(project.in_junit("testcase"), passed + known + unsupported);
+    assert_eq!(project.in_junit("skipped"), known + unsupported);
+
+    let checked = project.run("check rollcheck-results");
+    checked
+        .exits(0)
+        .says(&format!("{passed} passed, {known} known to fail"));
+    assert!(!checked.text.contains("differs"), "{}", checked.text);
+}
+
+/// A scenario can't stop running, or become a known failure, without this changing.
+#[rstest]
+fn coverage_is_pinned(#[values("deployment", "statefulset", "daemonset")] profile: &str) {
+    let listed = Project::new().run(&format!("list --profile {profile}"));
+    let mut scenarios: BTreeMap<&str, BTreeMap<String, usize>> = BTreeMap::new();
+    for (fate, id) in listed
+        .exits(0)
+        .text
+        .lines()
+        .filter_map(|line| line.split_once("  "))
+    {
+        let (scenario, matrix) = id.trim_start().split_once("[strategy=").unwrap();
+        let strategy = matrix.split([',', ']']).next().unwrap();
+        let strategies = scenarios.entry(scenario).or_default();
+        if fate != "unsupported" {
+            *strategies
+                .entry(format!(
+                    "{strategy}{}",
+                    if fate == "known" { " (known)" } else { "" }
+                ))
+                .or_default() += 1;
+        }
+    }
+    let lines = scenarios.iter().map(|(scenario, strategies)| {
+        let strategies: Vec<String> = strategies
+            .iter()
+            .map(|(name, count)| format!("{count} {name}"))
+            .collect();
+        format!(
+            "{scenario}: {}",
+            if strategies.is_empty() {
+                "unsupported".to_owned()
+            } else {
+                strategies.join(", ")
+            }
+        )
+    });
+    insta::assert_snapshot!(profile, lines.collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn every_known_failure_names_a_scenario_that_exists() {
+    for profile in ["deployment", "statefulset", "daemonset"] {
+        let listed = Project::new().run(&format!("list --profile {profile}"));
+        let text = std::fs::read_to_string(format!(
+            "{}/fixtures/{profile}/profile.yaml",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap();
+        for (_, scenario) in text
+            .lines()
+            .filter_map(|line| line.split_once("scenario: "))
+        {
+            listed.says(&format!("known        {scenario}["));
+        }
+    }
+}
+
+#[test]
+fn the_files_in_the_repository_are_valid() {
+    let folders = ["suites", "fixtures"].map(in_repository).join(" ");
+    Project::new()
+        .run(&format!("validate {folders}"))
+        .exits(0)
+        .says("profile `daemonset`")
+        .says("in 10 variants");
+}
