@@ -109,7 +109,7 @@ impl Redactor {
             match &mut entry.event {
                 Event::Change(change) => self.object(Arc::make_mut(&mut change.object)),
                 Event::Request(request) => {
-                    request.message.iter_mut().for_each(|text| self.text(text))
+                    request.message.iter_mut().for_each(|text| self.text(text));
                 }
                 Event::Saved(values) => values.values_mut().for_each(|value| self.strings(value)),
                 Event::Answered { denied: Some(text) }

@@ -103,7 +103,7 @@ fn container_status(pod: &Value, container: &Value, happening: Happening, now: &
     match happening {
         Happening::Nothing | Happening::Start => {}
         Happening::Ready | Happening::Unready => {
-            status["ready"] = (happening == Happening::Ready).into()
+            status["ready"] = (happening == Happening::Ready).into();
         }
         Happening::Exit { code } => {
             let reason = if code == 0 { "Completed" } else { "Error" };

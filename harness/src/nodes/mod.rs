@@ -36,7 +36,7 @@ pub struct Nodes {
     written: HashSet<String>,
     /// Pods that a scenario has made unready.
     broken: HashSet<String>,
-    created_nodes: i64,
+    machines_made: i64,
     pool_size: i64,
     bindings: usize,
 }
@@ -54,7 +54,7 @@ impl Nodes {
             unscheduled: BTreeSet::new(),
             written: HashSet::new(),
             broken: HashSet::new(),
-            created_nodes: 0,
+            machines_made: 0,
             pool_size: 0,
             bindings: 0,
         }
@@ -100,11 +100,11 @@ impl Nodes {
     pub fn resize(&mut self, size: i64) -> Vec<NodeWrite> {
         let numbers = self.pool_size.min(size)..self.pool_size.max(size);
         let writes = numbers.map(|number| match format!("{}-{number}", self.lane) {
-            name if number >= self.created_nodes => writes::create_node(&self.lane, &name),
+            name if number >= self.machines_made => writes::create_node(&self.lane, &name),
             name => writes::set_pool(&name, (number < size).then_some(&self.lane)),
         });
         let writes = writes.collect();
-        (self.pool_size, self.created_nodes) = (size, self.created_nodes.max(size));
+        (self.pool_size, self.machines_made) = (size, self.machines_made.max(size));
         writes
     }
 

@@ -193,11 +193,9 @@ impl Exchange {
     /// this works for protobuf and for every type of patch.
     async fn preview(&self) -> Result<(Value, Value), Box<Response<Bytes>>> {
         let path = self.head.uri.path();
-        let old = match path.match_indices('/').last() {
+        let old = match path.rfind('/') {
             _ if self.target.name.is_empty() => Value::Null,
-            Some((end, _)) if self.target.resource.contains('/') => {
-                self.current(&path[..end]).await
-            }
+            Some(end) if self.target.resource.contains('/') => self.current(&path[..end]).await,
             _ => self.current(path).await,
         };
         // A deletion's options are in its body, where a dry run in the query would be ignored.

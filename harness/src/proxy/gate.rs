@@ -234,7 +234,7 @@ impl Gate {
             match decision {
                 Decision::Skipped { step } if step == fault.step => fault.skip += 1,
                 Decision::Hit { step, .. } if step == fault.step => {
-                    fault.times = fault.times.map(|times| times + 1)
+                    fault.times = fault.times.map(|times| times + 1);
                 }
                 _ => {}
             }

@@ -208,8 +208,8 @@ impl Relay {
         }
     }
 
-    fn ticket_for(&self, line: &[u8]) -> Option<Ticket> {
-        let event: Value = serde_json::from_slice(line).ok()?;
+    fn ticket_for(&self, event: &[u8]) -> Option<Ticket> {
+        let event: Value = serde_json::from_slice(event).ok()?;
         let metadata = &event["object"]["metadata"];
         let lane = metadata["namespace"]
             .as_str()

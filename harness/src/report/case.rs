@@ -189,11 +189,11 @@ impl Case {
             .unwrap_or_default();
         match self.outcome {
             Outcome::KnownFailure => {
-                self.reason = Some(format!("{} ({})", first.why.trim(), source.trim()))
+                self.reason = Some(format!("{} ({})", first.why.trim(), source.trim()));
             }
             Outcome::Passed => {
                 self.notice =
-                    Some("it passed, though the profile lists it in `knownFailures`".to_owned())
+                    Some("it passed, though the profile lists it in `knownFailures`".to_owned());
             }
             _ => return,
         }

@@ -83,7 +83,7 @@ impl Recorder {
             };
             let failures = failures.clone();
             tasks.push(AbortOnDropHandle::new(tokio::spawn(async move {
-                drop(failures.send(follower.run().await))
+                drop(failures.send(follower.run().await));
             })));
             streams.insert(kind, stream);
         }
@@ -190,7 +190,7 @@ impl Follower {
             match outcome {
                 Ok(()) => {}
                 Err(Interruption::Passing(_)) if last_worked.elapsed() < PATIENCE => {
-                    sleep(Duration::from_millis(50)).await
+                    sleep(Duration::from_millis(50)).await;
                 }
                 Err(Interruption::Passing(problem) | Interruption::Expired(problem)) => {
                     break problem;
@@ -274,9 +274,10 @@ impl Follower {
             delivered.through = version;
             if let Some((lane, sink)) = lane.zip(sink) {
                 let objects = delivered.objects.entry(lane.to_owned()).or_default();
-                match change.deleted {
-                    true => objects.remove(change.uid()),
-                    false => objects.insert(change.uid().to_owned(), version),
+                if change.deleted {
+                    objects.remove(change.uid())
+                } else {
+                    objects.insert(change.uid().to_owned(), version)
                 };
                 sink(Event::Change(change.clone()));
             }

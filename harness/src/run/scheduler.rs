@@ -226,7 +226,7 @@ impl<'a> Scheduler<'a> {
         while let Some(joined) = self.lanes.join_next().await {
             match resume(joined) {
                 (one, Ending::Finished(finished)) => {
-                    (self.report)(Progress::Finished(one, finished))
+                    (self.report)(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(finished)) if is_conclusive => {
                     (self.report)(Progress::Finished(

@@ -54,11 +54,11 @@ impl Lane<'_> {
             Step::KeepTerminating(keep) => {
                 self.journal
                     .nodes
-                    .keep(index, Move::FinishDeletion, keep.clone())
+                    .keep(index, Move::FinishDeletion, keep.clone());
             }
             Step::Release => self.journal.nodes.release(),
             Step::Refuse(_) | Step::LoseReply(_) | Step::Hold(_) | Step::Crash(_) => {
-                self.arm(step).await
+                self.arm(step).await;
             }
             Step::Heal => self.heal()?,
             // The checker sees to the first, and the wave to the rest.

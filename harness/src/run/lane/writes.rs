@@ -16,7 +16,7 @@ use crate::spec::{
 struct Outgoing {
     request: Request,
     path: String,
-    patch: PatchKind,
+    format: PatchKind,
     body: Value,
 }
 
@@ -185,7 +185,7 @@ impl Lane<'_> {
                 write.name.clone(),
             ),
             path: write.path(&self.name),
-            patch: PatchKind::Merge,
+            format: PatchKind::Merge,
             body: write.body.clone(),
         }
     }
@@ -233,7 +233,7 @@ impl Lane<'_> {
             },
         );
         let path = format!("{collection}/{name}{subresource}");
-        let (verb, path, patch, body) = match (write, details.patch_type) {
+        let (verb, path, format, body) = match (write, details.patch_type) {
             (Write::Create(_), _) if subresource.is_empty() => {
                 (Verb::Create, collection, PatchKind::Merge, body)
             }
@@ -261,7 +261,7 @@ impl Lane<'_> {
             Outgoing {
                 request,
                 path,
-                patch,
+                format,
                 body,
             },
         ))
@@ -273,7 +273,7 @@ impl Lane<'_> {
         Outgoing {
             request,
             path,
-            patch,
+            format,
             body,
         }: Outgoing,
     ) -> Result<Request, ApiError> {
@@ -283,7 +283,7 @@ impl Lane<'_> {
                 Verb::Create => api.create(&path, &body).await,
                 Verb::Update => api.replace(&path, &body).await,
                 Verb::Delete => api.delete(&path, &body).await,
-                _ => api.patch(&path, patch, &body).await,
+                _ => api.patch(&path, format, &body).await,
             }
         };
         match self.stage.pace.timed(call).await {

@@ -173,13 +173,14 @@ impl Walk {
         }
         match owner {
             Type::Unknown => Ok(Type::Unknown),
-            Type::Record(fields) => match fields.iter().find(|(known, _)| *known == field) {
-                Some((_, found)) => Ok(*found),
-                None => {
+            Type::Record(fields) => {
+                if let Some((_, found)) = fields.iter().find(|(known, _)| *known == field) {
+                    Ok(*found)
+                } else {
                     let hint = suggest(field, fields.iter().map(|(known, _)| known));
                     Err(format!("unknown field `{field}`; {hint}"))
                 }
-            },
+            }
             other => Err(format!("{other} has no field `{field}`")),
         }
     }
@@ -285,13 +286,16 @@ fn operator(name: &str, arguments: &[Type]) -> Result<Type, String> {
             | op::GREATER
             | op::GREATER_EQUALS,
             [left, right],
-        ) => match clash(left, right) {
-            true => Err(format!(
-                "`{}` compares {left} with {right}",
-                name.trim_matches('_')
-            )),
-            false => Ok(Type::Bool),
-        },
+        ) => {
+            if clash(left, right) {
+                Err(format!(
+                    "`{}` compares {left} with {right}",
+                    name.trim_matches('_')
+                ))
+            } else {
+                Ok(Type::Bool)
+            }
+        }
         (op::IN, _) => Ok(Type::Bool),
         (op::INDEX, [Type::List(item), _]) => Ok(**item),
         (
