@@ -119,7 +119,7 @@ impl Intent {
         match action {
             Action::Create => {
                 next.exists = true;
-                next.version = Self::FIRST_VERSION.to_owned();
+                next.version = Self::FIRST_VERSION.into();
                 next.earlier.clear();
             }
             Action::Update if change.version.is_some() => {

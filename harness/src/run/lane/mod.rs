@@ -214,8 +214,7 @@ impl<'a> Lane<'a> {
         }
         // What is still in the inbox may be the very cause of an early end.
         let _ = self.journal.drain();
-        last.into_iter()
-            .for_each(|event| self.journal.append(event));
+        if let Some(event) = last { self.journal.append(event); }
         self.journal.finish()
     }
 }
