@@ -7,8 +7,12 @@ steps:
   - create: {replicas: 2}
   - until: done
   - update: v2
-  - until: status.observed && status.done
+  - until: created('v2') == 2
+  - hold: {when: after, write: says-done}
+  - until: held
   - partition: {partition: 1, mayBeDenied: true}
+  - heal
+  - until: statusTrue
   - update: v3
   - until: done
   - break: deleted

@@ -6,8 +6,12 @@ steps:
   - create: {replicas: 1}
   - until: done
   - update: v2
-  - until: status.observed && status.done
+  - until: created('v2') == 1
+  - hold: {when: after, write: says-done}
+  - until: held
   - pause: {mayBeDenied: true}
+  - heal
+  - until: statusTrue
   - update: v3
   - stays: "!spec.paused || (created('v3') == 0 && available('v2') == 1)"
   - resume

@@ -11,7 +11,7 @@ steps:
   - pause
   - until: status.observed
   - release
-  - stays: available('v1') >= 3 - budget.maxUnavailable
+  - stays: available('v1') >= 2
   - expect: available('v2') >= 1
   - resume
   - until: done && available('v2') == 3

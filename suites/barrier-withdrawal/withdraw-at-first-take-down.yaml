@@ -1,7 +1,7 @@
 version: 1
 title: An update that is withdrawn as its first unit goes is not done until that unit is back
 why: The unit is of the version that is wanted again, and says that it is ready until it has gone.
-requires: [rolling-update]
+requires: [rolling-update, new-units]
 steps:
   - create: {replicas: 2}
   - until: done

@@ -1,7 +1,7 @@
 version: 1
 title: An update that is withdrawn before its first delete has returned is not done too early
 why: The unit is already going, and nothing that the controller has read shows it yet.
-requires: [rolling-update]
+requires: [rolling-update, new-units]
 steps:
   - create: {replicas: 1}
   - until: done

@@ -6,7 +6,7 @@ always: [within-budget, honest-status]
 steps:
   - create: {replicas: 2}
   - until: done
-  - refuse: {write: creates-unit, code: 500, times: 3}
+  - refuse: {write: brings-up, code: 500, times: 3}
   - update: v2
   - until: done && refused == 3
   - expect: created('v2') == 2

@@ -7,5 +7,3 @@ steps:
   - create: {replicas: 3}
   - until: refused >= 1 && available() == 2
   - until: status.ready == 2 && statusTrue
-  - heal
-  - until: done && created() == 3

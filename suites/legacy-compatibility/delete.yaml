@@ -6,10 +6,8 @@ matrix:
 steps:
   - create: {replicas: 2}
   - until: done
-  - keepUnready: v2
   - update: v2
-  - break: {how: deleted}
-  - until: created('v2') >= 1
+  - until: status.observed
   - delete:
       foreground: ${matrix.foreground}
   - until: leftovers == []

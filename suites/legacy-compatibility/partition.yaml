@@ -8,7 +8,7 @@ steps:
   - until: done
   - update: {version: v2, partition: 2}
   - until: done
-  - stays: available('v1') == 2 && available('v2') == 1
+  - stays: available('v1') == 2 && available('v2') == 1 && takenDown() == 1
   - partition: 1
   - until: done && available('v1') == 1
   - partition: 0

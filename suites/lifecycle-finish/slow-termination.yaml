@@ -1,7 +1,7 @@
 version: 1
 title: A unit that is slow to terminate frees no budget, and the rollout ends when it has gone
 why: It still says that it is ready, though it gets no traffic.
-requires: [rolling-update]
+requires: [rolling-update, new-units]
 steps:
   - create: {replicas: 2}
   - until: done

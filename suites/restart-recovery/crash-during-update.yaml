@@ -4,7 +4,7 @@ why: What a controller keeps in memory between two writes is gone after a restar
 requires: [rolling-update]
 matrix:
   when: [before, after]
-  write: [records-revision, takes-down, creates-unit, writes-status, says-done]
+  write: [records-revision, takes-down, brings-up, writes-status, says-done]
 steps:
   - kubelet: eager
   - create: {replicas: 2}

@@ -4,7 +4,7 @@ why: The new process finds units of both versions, and must tell which way they 
 requires: [gradual]
 matrix:
   when: [before, after]
-  write: [takes-down, creates-unit, writes-status]
+  write: [takes-down, brings-up, writes-status]
 steps:
   - kubelet: eager
   - create: {replicas: 2}

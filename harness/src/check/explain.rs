@@ -68,7 +68,7 @@ impl Scene<'_> {
         if units.is_empty() {
             return vec![String::new(), "There were no units then.".to_owned()];
         }
-        let version = &self.world.intent().version;
+        let version = &self.world.asked.head;
         let left_out = units.len().saturating_sub(MOST_UNITS);
         if left_out > 0 {
             units.sort_by_key(|unit| (unit.available, unit.version == *version));

@@ -2,23 +2,32 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::tally::Measure;
 use super::world::World;
-use crate::spec::{Evaluator, Fact, Intent, WORKLOAD_NAME, parts};
+use crate::spec::{EvalError, Evaluator, Fact, Intent, WORKLOAD_NAME, parts};
 
 impl World<'_> {
     pub fn evaluate<T>(&self, run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
-        self.evaluate_for(self.intent(), run)
+        self.evaluate_for(self.intent(), &Value::Null, run)
     }
 
     /// Evaluates as if `intent` had been asked for, to render the writes that will ask for it.
-    pub fn evaluate_for<T>(&self, intent: &Intent, run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
+    /// `given` holds an action's `patch`, `unit` and `args`.
+    pub fn evaluate_for<T>(
+        &self,
+        intent: &Intent,
+        given: &Value,
+        run: impl FnOnce(&mut Evaluator<'_>) -> T,
+    ) -> T {
         let facts = |fact: Fact<'_>| match fact {
             Fact::Variable("workload") => Ok(self
                 .workload()
                 .map_or(Cow::Owned(Value::Null), Cow::Borrowed)),
+            Fact::Variable(name @ ("patch" | "unit" | "args")) => {
+                Ok(Cow::Owned(given[name].clone()))
+            }
             Fact::Variable(name) => self.variable(name, intent).map(Cow::Owned),
             Fact::Count(name) => self.counts(name).map(Cow::Owned),
             Fact::Objects(kind) => Ok(Cow::Owned(
@@ -37,7 +46,9 @@ impl World<'_> {
             "crashed" => self.crashed.into(),
             "held" => self.held.into(),
             "refused" => self.refused.into(),
-            "denied" => self.denied.into(),
+            "denied" => self.denial.is_some().into(),
+            "denial" => self.denial.clone().unwrap_or_default().into(),
+            "tracks" => self.tracks(intent).map_err(|error| error.to_string())?,
             "spec" => json!(intent),
             "status" => json!(self.status),
             "budget" => json!(
@@ -57,10 +68,43 @@ impl World<'_> {
         })
     }
 
+    /// The profile's reading of each patch that is in the journal.
+    fn tracks(&self, intent: &Intent) -> Result<Value, EvalError> {
+        let mut tracks = Map::new();
+        let Some((reading, workload)) = self
+            .rollout
+            .profile
+            .status
+            .track
+            .as_ref()
+            .zip(self.workload())
+        else {
+            return Ok(tracks.into());
+        };
+        for (name, patch) in &intent.patches {
+            let facts = |fact: Fact<'_>| {
+                Ok(if matches!(fact, Fact::Variable("patch")) {
+                    Cow::Owned(json!(patch))
+                } else {
+                    Cow::Borrowed(workload)
+                })
+            };
+            let track = Evaluator::new(&facts).value(reading)?;
+            tracks.extend((!track.is_null()).then(|| (name.clone(), track)));
+        }
+        Ok(tracks.into())
+    }
+
     fn counts(&self, function: &str) -> Result<Value, String> {
         let measure = match function {
             "created" => return Ok(json!(self.units.created)),
             "takenDown" => return Ok(json!(self.units.taken_down)),
+            "carrying" => {
+                let patches = self.intent().patches.keys();
+                return Ok(patches
+                    .map(|name| (name, self.units.now.carrying(Measure::Live, name)))
+                    .collect());
+            }
             "live" => Measure::Live,
             "ready" => Measure::Ready,
             "available" => Measure::Available,

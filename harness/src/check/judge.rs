@@ -7,7 +7,10 @@ use super::rules::{self, Rules};
 use super::world::{Effect, World};
 use super::{Finding, Verdict};
 use crate::history::{Entry, Event, Header, in_order};
-use crate::spec::{Condition, EvalError, Invariant, Rollout, Scenario, Step};
+use crate::spec::{
+    Condition, EvalError, Invariant, KEEPS_RUNNING, RESTS_WHEN_DONE, Rollout, Scenario, Step,
+    TRUE_DONE,
+};
 
 const ADMISSION: &str = "admission";
 pub const NO_VERDICT: &str = "no-verdict";
@@ -60,7 +63,7 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let mut judge = Self {
             scenario,
-            world: World::new(rollout, header),
+            world: World::new(rollout, &header.lane, header.started),
             entries: in_order(entries),
             position: 0,
             step: 0,
@@ -119,7 +122,7 @@ impl<'a> Judge<'a> {
             Event::Reached => self.reached()?,
             Event::Expired { ms } => self.expired(*ms)?,
             Event::ControllerExited(how) => self.fail(
-                "keeps-running",
+                KEEPS_RUNNING,
                 format!("the controller exited unasked: {how}"),
                 &[],
             ),
@@ -144,10 +147,10 @@ impl<'a> Judge<'a> {
             }
         }
         if let Some(message) = rules::true_done(&self.world, effect) {
-            self.fail(rules::TRUE_DONE, message, &[]);
+            self.fail(TRUE_DONE, message, &[]);
         }
         if let Some(message) = self.rules.rests_when_done(&self.world, entry, effect) {
-            self.fail(rules::RESTS_WHEN_DONE, message, &[]);
+            self.fail(RESTS_WHEN_DONE, message, &[]);
         }
         Ok(())
     }
@@ -202,13 +205,8 @@ impl<'a> Judge<'a> {
     }
 
     fn answered(&mut self, denied: Option<&str>) {
-        let (expected, allowed) = match self.current() {
-            Some(Step::Act(_, change)) => (change.denied.as_deref(), change.may_be_denied),
-            Some(Step::Write(write)) => (
-                write.details().denied.as_deref(),
-                write.details().may_be_denied,
-            ),
-            _ => return,
+        let Some((expected, allowed)) = self.current().and_then(Step::denial) else {
+            return;
         };
         let message = match (expected, denied) {
             (None, Some(reason)) if !allowed => format!("the write was denied: {reason}"),
@@ -356,7 +354,15 @@ impl<'a> Judge<'a> {
             .invariants()
             .any(|invariant| matches!(invariant, Invariant::Rule(_)));
         let (rule, message) = if !self.findings.is_empty() {
-            return Verdict::Failed(self.findings.into_iter().chain(self.error).collect());
+            // Or a known failure could hide that the rest of its scenario tested nothing.
+            let unfired = self.unfired().filter(|_| self.step == steps.len());
+            let empty = unfired.map(|index| self.finding(EMPTY_PASS, self.never_fired(index), &[]));
+            return Verdict::Failed(
+                self.findings
+                    .into_iter()
+                    .chain(self.error.or(empty))
+                    .collect(),
+            );
         } else if let Some(error) = self.error {
             return Verdict::Error(error);
         } else if !self.ended || !all_reached || self.step < steps.len() {

@@ -6,11 +6,8 @@ use super::tally::{Measure, Tally};
 use super::unit::Unit;
 use super::units::Transition;
 use super::world::{Asked, Effect, World};
-use crate::history::{Entry, Event};
+use crate::history::{Actor, Entry, Event};
 use crate::spec::{EvalError, Rule};
-
-pub const TRUE_DONE: &str = "true-done";
-pub const RESTS_WHEN_DONE: &str = "rests-when-done";
 
 /// What the rules remember from one change to the next.
 #[derive(Default)]
@@ -18,7 +15,12 @@ pub struct Rules {
     surge_count: i64,
     /// The most replicas asked for since the rollout was last done.
     most_replicas: u32,
-    /// How often each object has changed since the rollout was done, while it is.
+    replicas: u32,
+    /// How many take-downs scaling in still accounts for.
+    surplus: u32,
+    /// The scenario has written something, and the status has not been written since.
+    is_unanswered: bool,
+    /// How often each unit, and each other kind, has changed since the rollout was done, while it is.
     resting: Option<HashMap<String, u32>>,
 }
 
@@ -34,19 +36,40 @@ impl Rules {
             return Ok(None);
         }
         Ok(match (rule, effect) {
+            (Rule::WithinBudget, _) => self.within_budget(world, effect),
             (Rule::WithinSurge, _) => self.within_surge(world, effect)?,
             (Rule::HonestStatus, Effect::Object { wrote_status: true }) => honest_status(world),
             (_, Effect::Unit(change)) if !change.outside => match rule {
-                Rule::WithinBudget => within_budget(world, change),
                 Rule::WithinPartition => within_partition(world, change),
                 Rule::NoOverlap => change.created().and_then(|unit| no_overlap(world, unit)),
                 Rule::OnePerIdentity => change
                     .created()
                     .and_then(|unit| one_per_identity(world, unit)),
-                Rule::WithinSurge | Rule::HonestStatus => None,
+                Rule::WithinBudget | Rule::WithinSurge | Rule::HonestStatus => None,
             },
             _ => None,
         })
+    }
+
+    fn within_budget(&mut self, world: &World<'_>, effect: &Effect) -> Option<String> {
+        let replicas = world.intent().replicas;
+        self.surplus += std::mem::replace(&mut self.replicas, replicas).saturating_sub(replicas);
+        let change = match effect {
+            Effect::Unit(change) if !change.outside => change,
+            Effect::Acknowledged { .. } if world.shortfalls().is_empty() => {
+                self.surplus = 0;
+                return None;
+            }
+            _ => return None,
+        };
+        if change.taken_down().is_some() && self.surplus > 0 {
+            self.surplus -= 1;
+            // Where identities are fixed, scaling in has no choice of which units to take.
+            if world.rollout.profile.units.identity.is_some() {
+                return None;
+            }
+        }
+        overdrawn(world, change)
     }
 
     fn within_surge(
@@ -81,15 +104,17 @@ impl Rules {
         };
         // Where identities are fixed, one that is still to be scaled in can't stand in for another.
         let has_identities = world.rollout.profile.units.identity.is_some();
-        let limit = |Asked { intent, budget }: &Asked| {
+        let limit = |Asked {
+                         intent,
+                         head,
+                         budget,
+                     }: &Asked| {
             let replicas = if has_identities {
                 self.most_replicas.max(intent.replicas)
             } else {
                 intent.replicas
             };
-            Some(
-                i64::from(replicas) + budget.max_surge? + exempt_from_surge(world, &intent.version),
-            )
+            Some(i64::from(replicas) + budget.max_surge? + exempt_from_surge(world, head))
         };
         let exceeded = world
             .candidates()
@@ -116,10 +141,16 @@ impl Rules {
         /// A closing write or two may trail the claim of done; a loop goes on.
         const TRAILING_WRITES: u32 = 2;
         match (&entry.event, effect) {
-            (_, Effect::Acknowledged { .. }) if self.resting.is_none() => {
+            (_, Effect::Acknowledged { .. }) if self.resting.is_none() && !self.is_unanswered => {
                 self.resting = world.shortfalls().is_empty().then(HashMap::new);
             }
-            (Event::Request(request), _) if request.actor.is_outside() => self.resting = None,
+            (Event::Request(request), _) if request.actor.is_outside() => {
+                // A write to a pod or a companion object leaves the old claim of done standing.
+                self.is_unanswered |= request.actor == Actor::Scenario;
+                self.resting = None;
+            }
+            (_, Effect::Object { wrote_status: true }) => self.is_unanswered = false,
+            (Event::Change(change), _) if change.kind == "Event" => return None,
             (Event::Intent(_), _) => self.resting = None,
             (Event::ControllerStarted, _) => self.resting.iter_mut().for_each(HashMap::clear),
             (_, Effect::Unit(change)) if self.resting.is_some() && !change.outside => {
@@ -141,11 +172,17 @@ impl Rules {
         let (Event::Change(change), Some(counts)) = (&entry.event, &mut self.resting) else {
             return None;
         };
-        let count = counts.entry(change.uid().to_owned()).or_default();
+        // By kind, or a loop that makes a new object each time round would go unseen.
+        let key = if matches!(effect, Effect::Unit(_)) || change.deleted {
+            change.uid()
+        } else {
+            &change.kind
+        };
+        let count = counts.entry(key.to_owned()).or_default();
         *count += 1;
         (*count > TRAILING_WRITES).then(|| {
             format!(
-                "{} {} changed {count} times after the rollout was done, with no outside change",
+                "{} {} was written, the last of {count} such writes after the rollout was done, with no outside change",
                 change.kind,
                 change.name()
             )
@@ -167,26 +204,14 @@ fn name(unit: &Unit) -> String {
     format!("{} ({})", unit.name, unit.version)
 }
 
-fn within_budget(world: &World<'_>, change: &Transition) -> Option<String> {
+fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
     let unit = change.made_unavailable().filter(|_| !change.was_fresh)?;
-    let (units, now) = (&world.units, &world.units.now);
-    let available = now.total(Measure::Available);
-    let believed = available + units.lost_outside.total(Measure::Available);
-    // Where identities are fixed, scaling in has no choice of which units to take.
-    let has_identities = world.rollout.profile.units.identity.is_some();
-    let shares_identity = units
-        .with_identity(&unit.identity)
-        .any(|other| other.uid != unit.uid);
-    let other_identities =
-        now.total(Measure::Present) - now.doubles - i64::from(change.after.is_some());
-    let allows = |asked: &Asked| {
-        let replicas = i64::from(asked.intent.replicas);
-        let is_surplus = has_identities && !shares_identity && other_identities >= replicas;
-        is_surplus
-            || asked
-                .budget
-                .max_unavailable
-                .is_none_or(|budget| believed >= replicas - budget)
+    let available = world.units.now.total(Measure::Available);
+    let believed = available + world.units.lost_outside.total(Measure::Available);
+    let allows = |Asked { intent, budget, .. }: &Asked| {
+        budget
+            .max_unavailable
+            .is_none_or(|budget| believed >= i64::from(intent.replicas) - budget)
     };
     if world.candidates().any(allows) {
         return None;
@@ -209,20 +234,28 @@ fn within_partition(world: &World<'_>, change: &Transition) -> Option<String> {
     let new = units.now.total(Measure::Live) - old;
     if let Some(unit) = change.taken_down().filter(|unit| unit.version == base) {
         let believed = old + units.lost_outside.of(Measure::Live, base);
-        if world
-            .candidates()
-            .all(|asked| believed < asked.intent.kept_old())
-            && world.intent().version != base
-        {
+        // An intent that asked for no update keeps every unit that it has room for.
+        let keeps = |Asked { intent, head, .. }: &Asked| {
+            if head == base {
+                intent.replicas.into()
+            } else {
+                intent.kept_old()
+            }
+        };
+        if world.asked.head != base && world.candidates().all(|asked| believed < keeps(asked)) {
             return Some(format!(
                 "{} was taken down, leaving {old} old units; the partition keeps {kept}",
                 name(unit)
             ));
         }
     }
-    let unit = change.created().filter(|unit| unit.version != base)?;
-    let exceeds = |Asked { intent, .. }: &Asked| {
-        intent.partition > 0 && new > i64::from(intent.replicas) - intent.kept_old()
+    let unit = change
+        .created()
+        .filter(|unit| unit.version != base && !base.is_empty() && kept > 0)?;
+    let new = new - units.now.doubles;
+    let exceeds = |Asked { intent, head, .. }: &Asked| {
+        head == base
+            || (intent.partition > 0 && new > i64::from(intent.replicas) - intent.kept_old())
     };
     world.candidates().all(exceeds).then(|| {
         let replicas = world.intent().replicas;
@@ -257,12 +290,12 @@ fn one_per_identity(world: &World<'_>, unit: &Unit) -> Option<String> {
 }
 
 fn honest_status(world: &World<'_>) -> Option<String> {
-    let (units, version) = (&world.units, &world.intent().version);
+    let units = &world.units;
     let is_certain = (world.landed && world.status.observed) || world.superseded.is_empty();
     let untruths = world.status.untruths(
         &units.now,
         &[&units.drift, &units.earlier_drift],
-        is_certain.then_some(version),
+        world.counted_version().filter(|_| is_certain),
     );
     untruths.first().map(|untruth| {
         format!("the status was written with a count that was never true: {untruth}")
@@ -277,8 +310,12 @@ pub fn true_done(world: &World<'_>, effect: &Effect) -> Option<String> {
         return None;
     }
     let units = &world.units;
-    let objection = |Asked { intent, .. }: &Asked| {
-        let (wanted, version) = (world.rollout.to_update(intent), &intent.version);
+    let objection = |Asked {
+                         intent,
+                         head: version,
+                         ..
+                     }: &Asked| {
+        let wanted = world.rollout.to_update(intent);
         let available = units.now.of(Measure::Available, version);
         let old = units.now.total(Measure::Live) - units.now.of(Measure::Live, version);
         if available + units.lost_outside.of(Measure::Available, version) < wanted {
@@ -290,7 +327,11 @@ pub fn true_done(world: &World<'_>, effect: &Effect) -> Option<String> {
                 "the status was written as done with {old} units not at {version}"
             ))
         } else {
-            None
+            intent.patches.iter().filter(|_| !intent.paused).find_map(|(name, patch)| {
+let (wanted, carriers) = (patch.carriers(intent.replicas)?, units.now.carrying(Measure::Live, name));
+let believed = units.now.carrying(Measure::Available, name) + units.lost_outside.carrying(Measure::Available, name);
+(believed < wanted || carriers > wanted).then(|| format!("the status was written as done with patch {name} on {carriers} units, and available on {believed}; it should be on {wanted}"))
+})
         }
     };
     // The claim says that the latest spec was seen, so an earlier one is no excuse once it has landed.

@@ -17,6 +17,7 @@ pub struct Status {
     pub ready: Option<i64>,
     pub available: Option<i64>,
     pub updated: Option<i64>,
+    pub patches: Option<i64>,
     pub current_revision: String,
     pub update_revision: String,
 }
@@ -56,6 +57,7 @@ impl Status {
             ready: reading.ready.as_ref().map(|_| 0),
             available: reading.available.as_ref().map(|_| 0),
             updated: reading.updated.as_ref().map(|_| 0),
+            patches: reading.patches.as_ref().map(|_| 0),
             ..Self::default()
         }
     }
@@ -66,6 +68,7 @@ impl Status {
         let mut count = |reading: &Reading| reading.as_ref().map(|e| cel.count(e)).transpose();
         let (replicas, ready) = (count(&reading.replicas)?, count(&reading.ready)?);
         let (available, updated) = (count(&reading.available)?, count(&reading.updated)?);
+        let patches = count(&reading.patches)?;
         let mut text =
             |reading: &Reading| reading.as_ref().map_or(Ok(String::new()), |e| cel.text(e));
         Ok(Self {
@@ -73,6 +76,7 @@ impl Status {
             ready,
             available,
             updated,
+            patches,
             current_revision: text(&reading.current_revision)?,
             update_revision: text(&reading.update_revision)?,
             observed: cel.holds(&reading.observed)?,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use super::unit::Unit;
+use crate::spec::version_carries;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Measure {
@@ -67,6 +68,14 @@ impl Tally {
         self.by_version
             .get(version)
             .map_or(0, |counts| counts[measure as usize])
+    }
+
+    /// How many carry a patch, whatever else they carry.
+    pub fn carrying(&self, measure: Measure, patch: &str) -> i64 {
+        self.by_version(measure)
+            .filter(|(version, _)| version_carries(version, patch))
+            .map(|(_, count)| count)
+            .sum()
     }
 
     pub fn by_version(&self, measure: Measure) -> impl Iterator<Item = (&str, i64)> {

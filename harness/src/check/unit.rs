@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::spec::{APP_LABEL, EvalError, Evaluator, Fact, Profile, WORKLOAD_NAME, items};
+use crate::spec::{APP_LABEL, EvalError, Evaluator, Fact, Profile, WORKLOAD_NAME, items, parts};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +27,7 @@ pub struct Unit {
     pub mid_lifecycle: bool,
     pub node: String,
     pub claims: Vec<String>,
+    pub facts: Map<String, Value>,
     /// When it became ready, in Unix milliseconds, if only time stands between it and availability.
     #[serde(skip)]
     pub serving_since: Option<i64>,
@@ -64,12 +65,18 @@ impl Unit {
             .available
             .as_ref()
             .map_or(Ok(true), |c| cel.holds(c))?;
+        let facts = reading
+            .facts
+            .iter()
+            .map(|(name, fact)| Ok((name.clone(), cel.value(fact)?)));
+        let facts = facts.collect::<Result<_, EvalError>>()?;
         Ok(Some(Self {
+            facts,
             uid: text(&pod["metadata"]["uid"]),
-            version: reading
-                .version
-                .as_ref()
-                .map_or_else(|| Ok(image_tag(pod)), |e| cel.text(e))?,
+            version: reading.version.as_ref().map_or_else(
+                || Ok(image_tag(pod) + &parts::carried_by(pod)),
+                |e| cel.text(e),
+            )?,
             identity: reading
                 .identity
                 .as_ref()

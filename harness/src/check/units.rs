@@ -175,7 +175,13 @@ impl Units {
                 }
             }
         }
-        if let Some(unit) = transition.created() {
+        // A unit that is updated in place comes to its version just as a new one does.
+        let is_new = |unit: &&Unit| {
+            before
+                .as_ref()
+                .is_none_or(|before| before.version != unit.version)
+        };
+        if let Some(unit) = after.as_ref().filter(is_new) {
             *self.created.entry(unit.version.clone()).or_default() += 1;
         }
         if let Some(unit) = transition.taken_down().filter(|_| !outside) {

@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::status::{Status, Untruth};
 use super::tally::Measure;
 use super::unit::Unit;
 use super::units::{Transition, Units};
-use crate::history::{Change, Entry, Event, Header, Request};
+use crate::history::{Change, Entry, Event, Request};
 use crate::spec::{Budget, EvalError, Intent, Rollout, WORKLOAD_NAME};
 
 /// Something that the user asked for, with the budgets that follow from it.
 #[derive(Debug, Clone, Default)]
 pub struct Asked {
     pub intent: Intent,
+    /// The version that it asks for.
+    pub head: String,
     pub budget: Budget,
 }
 
@@ -35,10 +38,6 @@ pub enum Effect {
     },
 }
 
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "independent facts that expressions read"
-)]
 pub struct World<'a> {
     pub(super) rollout: &'a Rollout,
     pub(super) lane: String,
@@ -53,12 +52,13 @@ pub struct World<'a> {
     pub(super) superseded: Vec<Asked>,
     /// Whether the writes for `asked` have all landed.
     pub(super) landed: bool,
-    /// The version that every unit last had, which is what a partition keeps.
+    /// The version that every unit last had, which is what a partition keeps. Empty if there
+    /// has been none that could run.
     pub(super) base_version: String,
     pub crashed: bool,
     pub held: bool,
     pub(super) refused: i64,
-    pub(super) denied: bool,
+    pub(super) denial: Option<String>,
     pub(super) saved: Map<String, Value>,
     outside_versions: HashSet<u64>,
     outside_deletions: HashSet<String>,
@@ -67,11 +67,11 @@ pub struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    pub fn new(rollout: &'a Rollout, header: &Header) -> Self {
-        let started = header.started.as_millisecond();
+    pub fn new(rollout: &'a Rollout, lane: &str, started: Timestamp) -> Self {
+        let started = started.as_millisecond();
         Self {
             rollout,
-            lane: header.lane.clone(),
+            lane: lane.to_owned(),
             started,
             now: started,
             objects: BTreeMap::new(),
@@ -79,7 +79,7 @@ impl<'a> World<'a> {
             status: Status::absent(&rollout.profile),
             asked: Asked {
                 intent: rollout.defaults.clone(),
-                budget: Budget::default(),
+                ..Asked::default()
             },
             superseded: Vec::new(),
             landed: true,
@@ -87,7 +87,7 @@ impl<'a> World<'a> {
             crashed: false,
             held: false,
             refused: 0,
-            denied: false,
+            denial: None,
             saved: Map::new(),
             outside_versions: HashSet::new(),
             outside_deletions: HashSet::new(),
@@ -142,7 +142,7 @@ impl<'a> World<'a> {
             Event::Request(request) => self.request(request),
             Event::Intent(intent) => self.ask(intent)?,
             Event::Step(_) => self.landed = true,
-            Event::Answered { denied } => self.denied = denied.is_some(),
+            Event::Answered { denied } => self.denial.clone_from(denied),
             Event::Saved(values) => self.saved.extend(values.clone()),
             Event::Held(_) => self.held = true,
             Event::Released => self.held = false,
@@ -156,13 +156,14 @@ impl<'a> World<'a> {
     fn ask(&mut self, intent: &Intent) -> Result<(), EvalError> {
         let asked = Asked {
             intent: intent.clone(),
+            head: intent.head(),
             budget: self.rollout.budget(intent)?,
         };
         let earlier = std::mem::replace(&mut self.asked, asked);
         if earlier.intent.exists {
             self.superseded.push(earlier);
-        } else {
-            self.base_version.clone_from(&intent.version);
+        } else if intent.flaw.is_none() {
+            self.base_version.clone_from(&self.asked.head);
         }
         self.landed = false;
         self.read_status()
@@ -241,7 +242,7 @@ impl<'a> World<'a> {
         if overlooks_loss || !self.untruths().is_empty() {
             return Ok(Effect::None);
         }
-        let version = &self.asked.intent.version;
+        let version = &self.asked.head;
         if now.total(Measure::Present) == now.of(Measure::Available, version)
             && self.shortfalls().is_empty()
         {
@@ -263,7 +264,12 @@ impl<'a> World<'a> {
     /// The counts in the status that differ from the units as they are now.
     pub fn untruths(&self) -> Vec<Untruth> {
         self.status
-            .untruths(&self.units.now, &[], Some(&self.intent().version))
+            .untruths(&self.units.now, &[], self.counted_version())
+    }
+
+    /// The version that the status counts as updated. With patches, each track has its own count.
+    pub(super) fn counted_version(&self) -> Option<&str> {
+        (!self.intent().concurrent).then_some(&self.asked.head)
     }
 
     /// What keeps the rollout from being done, by the controller's word and by the units.
@@ -275,7 +281,7 @@ impl<'a> World<'a> {
         let replicas = i64::from(intent.replicas);
         let (present, available) = (now.total(Measure::Present), now.total(Measure::Available));
         let (updated, wanted) = (
-            now.of(Measure::Live, &intent.version),
+            now.of(Measure::Live, &self.asked.head),
             self.rollout.to_update(intent),
         );
         let mut found = Vec::new();
@@ -288,8 +294,17 @@ impl<'a> World<'a> {
         if updated < wanted {
             found.push(format!(
                 "{updated} of {wanted} units are at {}",
-                intent.version
+                self.asked.head
             ));
+        }
+        for (name, patch) in &intent.patches {
+            let carriers = now.carrying(Measure::Live, name);
+            if let Some(wanted) = patch
+                .carriers(intent.replicas)
+                .filter(|wanted| *wanted != carriers && !intent.paused)
+            {
+                found.push(format!("{carriers} units carry patch {name}, not {wanted}"));
+            }
         }
         if self.rollout.profile.units.mid_lifecycle.is_some() {
             let unfinished = self
@@ -311,7 +326,12 @@ impl<'a> World<'a> {
     /// Equal for states that differ in nothing that counts as progress.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        let objects: Vec<usize> = self.objects.values().map(BTreeMap::len).collect();
+        let objects: Vec<usize> = self
+            .objects
+            .iter()
+            .filter(|(kind, _)| *kind != "Event")
+            .map(|(_, all)| all.len())
+            .collect();
         (
             &self.units.now,
             &self.status,

@@ -29,7 +29,10 @@ fn cases(profile: &str, choice: &Choice) -> Result<Vec<String>, InputError> {
             .map(|planned| &planned.case)
             .filter(|case| selection.matches(&case.id()))
     };
-    let mut lines = Vec::new();
+    let mut lines: Vec<String> = plan
+        .unmatched_filters(&selection)
+        .map(|filter| format!("warning: --filter {filter} matches no scenario"))
+        .collect();
     for case in cases() {
         let known = case.known_failures(&plan.profile.known_failures).next();
         lines.push(match (&case.reason, known) {

@@ -15,7 +15,7 @@ use clap::Parser;
 use self::args::{Arguments, Command};
 use crate::report::{exit, text::printable};
 use crate::run::catalog::InputError;
-use crate::run::output::OutputError;
+use crate::run::output::{Output, OutputError};
 
 /// Why a command did not begin.
 #[derive(Debug, thiserror::Error)]
@@ -29,7 +29,10 @@ enum UsageError {
 }
 
 pub fn main() -> ExitCode {
-    let command = || match Arguments::parse().command {
+    let command = || match Arguments::try_parse()
+        .unwrap_or_else(|error| refuse(&error))
+        .command
+    {
         Command::Run(arguments) => run::run(&arguments),
         Command::List(arguments) => list::list(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),
@@ -41,6 +44,23 @@ pub fn main() -> ExitCode {
         complain(&error);
         exit::BAD_INPUT
     }))
+}
+
+/// A run with a bad flag must not leave the last run's reports to be taken for its own.
+fn refuse(error: &clap::Error) -> ! {
+    let words: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    if error.use_stderr() && words.first().is_some_and(|command| command == "run") {
+        let named = words
+            .windows(2)
+            .find(|pair| pair[0] == "--out")
+            .map(|pair| pair[1].as_str());
+        let named = named.or_else(|| words.iter().find_map(|word| word.strip_prefix("--out=")));
+        let _ = Output::withdraw_reports(&run::output_folder(named.map(Into::into)));
+    }
+    error.exit()
 }
 
 /// A reader that has gone, as in `| head`, must not cost the run its reports.

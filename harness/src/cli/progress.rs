@@ -42,7 +42,7 @@ impl Observer for Progress {
             return say(&text::line(case));
         };
         bar.inc(1);
-        bar.set_message(case.id());
+        bar.set_message(format!("finished {}", case.name));
         if case.outcome != Outcome::Passed {
             bar.println(text::line(case));
         }

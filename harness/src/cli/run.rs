@@ -8,19 +8,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::args::Run;
 use super::progress::Progress;
 use super::{UsageError, complain, say};
+use crate::cluster::Version;
 use crate::report::{Outcome, Report, exit, text};
 use crate::run::output::{self, Output};
 use crate::run::{self, Plan, Planned, Selection, Settings, catalog};
 
 pub fn run(arguments: &Run) -> Result<u8, UsageError> {
-    let artifacts = std::env::var_os("ARTIFACTS")
-        .filter(|folder| !folder.is_empty())
-        .map(PathBuf::from);
-    let folder = arguments
-        .out
-        .clone()
-        .or(artifacts)
-        .unwrap_or_else(|| "rollcheck-results".into());
+    let folder = output_folder(arguments.out.clone());
     let (plan, settings) = match prepare(arguments, &folder) {
         Ok(prepared) => prepared,
         Err(error) => {
@@ -57,6 +51,15 @@ pub fn run(arguments: &Run) -> Result<u8, UsageError> {
     Ok(report.exit_code)
 }
 
+pub fn output_folder(named: Option<PathBuf>) -> PathBuf {
+    let artifacts = std::env::var_os("ARTIFACTS")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from);
+    named
+        .or(artifacts)
+        .unwrap_or_else(|| "rollcheck-results".into())
+}
+
 fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageError> {
     let profile = catalog::profile(&arguments.profile, &arguments.choice.settings)?;
     let mut selection = Selection {
@@ -74,6 +77,16 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
             );
             return Err(UsageError::Other(message));
         }
+        let version = arguments
+            .kubernetes_version
+            .unwrap_or(Version::DEFAULT)
+            .to_string();
+        if let Some(other) = last.kubernetes.as_ref().filter(|last| **last != version) {
+            return Err(UsageError::Other(format!(
+                "the last run in {} was on Kubernetes {other}; add --kubernetes-version {other}",
+                folder.display()
+            )));
+        }
         let failed = last
             .cases
             .iter()
@@ -88,6 +101,7 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
             .as_deref()
             .map(program)
             .transpose()?,
+        manifests: catalog::manifests(&profile)?,
         jobs: arguments
             .jobs
             .or(NonZeroUsize::new((cores * 12).min(48)))
@@ -98,6 +112,8 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
         timeout_scale: arguments.timeout_scale,
     };
     let plan = Plan::new(profile, &selection)?;
+    plan.unmatched_filters(&selection)
+        .for_each(|filter| say(&format!("warning: --filter {filter} matches no scenario")));
     let planned = |id: &String| plan.cases.iter().any(|planned| planned.case.id() == *id);
     if let Some(lost) = selection
         .only

@@ -1,6 +1,6 @@
 //! `rollcheck validate`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::args::Validate;
 use super::{UsageError, complain, say};
@@ -18,7 +18,13 @@ pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError
     }
     let mut code = exit::PASSED;
     for argument in files {
-        let paths = yaml_files_below(argument)?;
+        let mut paths = catalog::yaml_files(argument)?;
+        // A folder may hold what its profile installs.
+        paths.retain(|path| {
+            path == argument
+                || !std::fs::read_to_string(path)
+                    .is_ok_and(|text| text.lines().any(|line| line.starts_with("apiVersion:")))
+        });
         if paths.is_empty() {
             return Err(UsageError::Other(format!(
                 "there are no .yaml files in {}; name the folder that holds them",
@@ -38,21 +44,13 @@ pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError
     Ok(code)
 }
 
-fn yaml_files_below(path: &Path) -> Result<Vec<PathBuf>, InputError> {
-    let mut paths = catalog::yaml_files(path)?;
-    let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
-    for folder in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
-        paths.extend(yaml_files_below(&folder.path())?);
-    }
-    paths.sort();
-    Ok(paths)
-}
-
 fn file(path: &Path, rollouts: &[Rollout]) -> Result<String, InputError> {
     let document = catalog::read(path)?;
     let has_any = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
     if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"]) {
         let profile = catalog::load_profile(document, &[])?;
+        catalog::manifests(&profile)?;
+        catalog::check_known_failures(&profile)?;
         let strategies: Vec<&str> = profile.strategies.keys().map(String::as_str).collect();
         return Ok(format!(
             "profile `{}`, with strategies {}",

@@ -74,6 +74,7 @@ impl ApiError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PatchKind {
     Merge,
+    Json,
     Strategic,
     /// Server-side apply, which takes over any field that another manager owns.
     Apply,
@@ -84,6 +85,7 @@ impl PatchKind {
         match self {
             Self::Merge => "application/merge-patch+json",
 
+            Self::Json => "application/json-patch+json",
             Self::Strategic => "application/strategic-merge-patch+json",
             Self::Apply => "application/apply-patch+yaml",
         }

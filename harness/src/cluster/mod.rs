@@ -7,6 +7,7 @@ mod credentials;
 mod envtest;
 #[cfg(test)]
 mod fakes;
+mod port;
 mod program;
 mod resource;
 mod version;
@@ -19,6 +20,7 @@ pub use credentials::{
     Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
 };
 pub use envtest::{ClusterError, Envtest};
+pub use port::ReservedPort;
 pub use resource::{Resource, ResourceError};
 pub use version::Version;
 

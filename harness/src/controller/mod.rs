@@ -1,7 +1,10 @@
 //! The controller under test, as a process that can be started, stopped and killed.
 
+mod install;
 mod launch;
 mod log;
+mod metrics;
+mod webhooks;
 
 use std::future::pending;
 use std::io;
@@ -13,9 +16,13 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio::time::{Instant, timeout};
 
+pub use install::install;
 pub use launch::{Launch, NO_CONTROLLER_MANAGER};
 pub use log::Log;
+pub use metrics::scrape;
+pub use webhooks::Probe;
 
+use crate::cluster::Api;
 use crate::history::{Actor, Redactor};
 use crate::process::{Process, ScratchDir};
 use crate::proxy::{Proxy, ProxyError, Session};
@@ -35,6 +42,18 @@ pub enum ControllerError {
     NoChildren,
     #[error("could not run {}: {source}; build the controller, or name it with --controller-bin", program.display())]
     Spawn { program: PathBuf, source: io::Error },
+    #[error("could not make the webhook's certificate: {0}")]
+    Certificate(#[from] rcgen::Error),
+    #[error("`{0}` in the profile's `controller` is no port; give a number, or `${{ports.NAME}}`")]
+    Port(String),
+    #[error(
+        "the profile installs webhooks, but does not say where they listen; add `controller.webhooks.port`"
+    )]
+    NoWebhookPort,
+    #[error("could not install {what}: {problem}")]
+    Install { what: String, problem: String },
+    #[error("the controller's webhooks do not answer: {problem}. {output}")]
+    Admission { problem: String, output: String },
     #[error("{0}")]
     Exited(Exit),
     #[error(
@@ -95,14 +114,22 @@ impl Running {
     }
 }
 
+/// How to tell that a controller is at work.
+pub struct Readiness {
+    pub api: Api,
+    /// The workload's resource, which it must watch.
+    pub watched: String,
+    pub probe: Probe,
+    pub patience: Duration,
+}
+
 pub struct Controller {
     launch: Launch,
     proxy: Arc<Proxy>,
     redactor: Arc<Mutex<Redactor>>,
+    readiness: Readiness,
     log: Arc<Log>,
-    /// The workload's resource. A controller is ready once it watches that.
-    watched: String,
-    patience: Duration,
+    mode: Option<String>,
     running: Option<Running>,
     children: Option<Running>,
 }
@@ -112,16 +139,15 @@ impl Controller {
         launch: Launch,
         proxy: Arc<Proxy>,
         redactor: Arc<Mutex<Redactor>>,
-        watched: String,
-        patience: Duration,
+        readiness: Readiness,
     ) -> Self {
         Self {
             launch,
             proxy,
             redactor,
+            readiness,
             log: Arc::default(),
-            watched,
-            patience,
+            mode: None,
             running: None,
             children: None,
         }
@@ -135,8 +161,8 @@ impl Controller {
         self.running.as_ref().map(|running| &*running.session)
     }
 
-    /// Starts it unless it runs, and waits until it is at work.
-    pub async fn start(&mut self) -> Result<(), ControllerError> {
+    /// Starts it unless it runs in that mode, and waits until it is at work.
+    pub async fn start(&mut self, mode: Option<&str>) -> Result<(), ControllerError> {
         if self.children.is_none() && !self.launch.spec.children.is_empty() {
             let command = |home: &Path, config: &Path| {
                 self.launch
@@ -145,26 +171,46 @@ impl Controller {
             };
             self.children = Some(self.spawn(Actor::Child, Arc::default(), command)?);
         }
+        if self.mode.as_deref() != mode {
+            self.stop(Signal::Kill).await;
+            self.mode = mode.map(str::to_owned);
+        }
         if self.running.is_some() {
             return Ok(());
         }
         let running = self.spawn(Actor::Controller, self.log(), |home, config| {
-            Ok(self.launch.controller(home, config)?)
+            Ok(self.launch.controller(mode, home, config)?)
         })?;
-        let ready = async {
-            let called = timeout(self.patience, running.session.has_called()).await;
-            // One that polls, or looks at the wrong thing, is left for the scenarios to judge.
-            if called.is_ok() {
-                let _ = timeout(self.patience, running.session.is_watching(&self.watched)).await;
-            }
-            called
-        };
         tokio::select! {
             exit = running.exited() => return Err(ControllerError::Exited(exit)),
-            called = ready => called.map_err(|_| ControllerError::Silent { waited: self.patience, output: running.last_output() })?,
+            ready = self.until_ready(&running) => ready?,
         }
         self.running = Some(running);
         Ok(())
+    }
+
+    async fn until_ready(&self, running: &Running) -> Result<(), ControllerError> {
+        let Readiness {
+            api,
+            watched,
+            probe,
+            patience,
+        } = &self.readiness;
+        let called = timeout(*patience, running.session.has_called()).await;
+        called.map_err(|_| ControllerError::Silent {
+            waited: *patience,
+            output: running.last_output(),
+        })?;
+        // One that polls, or looks at the wrong thing, is left for the scenarios to judge.
+        let _ = timeout(*patience, running.session.is_watching(watched)).await;
+        let Some(address) = self.launch.webhook_address()? else {
+            return Ok(());
+        };
+        let answered = webhooks::until_answering(api, address, probe, *patience).await;
+        answered.map_err(|problem| ControllerError::Admission {
+            problem,
+            output: running.last_output(),
+        })
     }
 
     fn spawn(
@@ -197,7 +243,7 @@ impl Controller {
     pub async fn stop(&mut self, signal: Signal) {
         if let Some(running) = self.running.take() {
             let grace = if signal == Signal::Term {
-                self.patience
+                self.readiness.patience
             } else {
                 Duration::ZERO
             };

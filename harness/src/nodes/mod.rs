@@ -143,6 +143,7 @@ impl Nodes {
                 } else {
                     Happening::Start
                 },
+                self.kubelet,
             );
         }
         let is_bound = |name: &Value| {
@@ -176,8 +177,8 @@ impl Nodes {
             .into_iter()
             .filter(|(uid, _)| !self.written.contains(uid));
         let write = |(uid, next): (String, Move)| match (self.pods.get(&uid)?, next) {
-            (pod, Move::Restart) => writes::status(pod, Happening::Start),
-            (pod, Move::Ready) => writes::status(pod, Happening::Ready),
+            (pod, Move::Restart) => writes::status(pod, Happening::Start, self.kubelet),
+            (pod, Move::Ready) => writes::status(pod, Happening::Ready, self.kubelet),
             (pod, Move::FinishDeletion) => Some(writes::finish_deletion(pod)),
         };
         let moves: Vec<NodeWrite> = free.filter_map(write).take(most).collect();
@@ -219,10 +220,10 @@ impl Nodes {
         match how {
             Breakage::Unready => {
                 self.broken.insert(uid.to_owned());
-                writes::status(pod, Happening::Unready)
+                writes::status(pod, Happening::Unready, self.kubelet)
             }
-            Breakage::Failed => writes::status(pod, Happening::Exit { code: 1 }),
-            Breakage::Succeeded => writes::status(pod, Happening::Exit { code: 0 }),
+            Breakage::Failed => writes::status(pod, Happening::Exit { code: 1 }, self.kubelet),
+            Breakage::Succeeded => writes::status(pod, Happening::Exit { code: 0 }, self.kubelet),
             Breakage::Deleted => Some(writes::start_deletion(pod)),
         }
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::kubelet::{self, Happening};
-use crate::spec::{LANE_LABEL, POOL_LABEL, Verb};
+use crate::spec::{Kubelet, LANE_LABEL, POOL_LABEL, Verb};
 
 /// A write to the core API.
 #[derive(Debug, Clone)]
@@ -54,9 +54,16 @@ pub fn bind(pod: &Value, node: &str) -> NodeWrite {
 }
 
 /// The pod's `resourceVersion` goes with it, as a precondition.
-pub fn status(pod: &Value, happening: Happening) -> Option<NodeWrite> {
+pub fn status(pod: &Value, happening: Happening, settings: Kubelet) -> Option<NodeWrite> {
     let now = format!("{:.0}", Timestamp::now());
-    let next = kubelet::report(pod, happening, &now)?;
+    let mut next = kubelet::report(pod, happening, &now)?;
+    let conditions = next["status"]["conditions"]
+        .as_array_mut()
+        .filter(|_| settings.omits_times);
+    conditions
+        .into_iter()
+        .flatten()
+        .for_each(|condition| condition["lastTransitionTime"] = Value::Null);
     Some(NodeWrite::about(pod, Verb::Update, "pods/status", next))
 }
 

@@ -13,7 +13,7 @@ use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 
 use super::exchange::Exchange;
-use super::reply::refusal;
+use super::reply::{expired_watch, refusal};
 use super::target::Target;
 use super::{Session, Shared, watch};
 use crate::cluster::ApiError;
@@ -45,6 +45,16 @@ pub async fn handle(
     };
     let target = Target::of(&head.method, &head.uri);
     prepare(&mut head, target.is_some(), upgrade.is_some());
+    if let Some(target) = &target {
+        let mut expired = session.expired.lock();
+        match target.verb {
+            Verb::Watch if target.resumes && expired.contains(&target.resource) => {
+                return Ok(whole(expired_watch()));
+            }
+            Verb::Watch | Verb::List => drop(expired.remove(&target.resource)),
+            _ => {}
+        }
+    }
     let response = match target.filter(|target| upgrade.is_none() && !target.is_stream()) {
         Some(target) if target.verb == Verb::Watch => watching(shared, session, target, head).await,
         Some(target) if target.verb.is_write() || shared.gate(target.lane()).is_some() => {

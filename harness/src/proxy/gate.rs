@@ -126,6 +126,11 @@ impl Gate {
         std::mem::take(&mut state.healed).cancel();
     }
 
+    /// Refuses every request from now on, as if the controller had crashed at this step.
+    pub fn fence(&self, step: usize) {
+        self.state.lock().crashed_at = Some(step);
+    }
+
     /// Lets writes through again, once the controller that crashed is gone.
     pub fn reopen(&self) {
         self.state.lock().crashed_at = None;

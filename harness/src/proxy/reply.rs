@@ -5,7 +5,7 @@ use http::header::{CONTENT_TYPE, HeaderValue};
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-pub fn status(code: u16, message: &str) -> Value {
+fn status(code: u16, message: &str) -> Value {
     let reason = match code {
         401 => "Unauthorized",
         403 => "Forbidden",
@@ -30,7 +30,17 @@ pub fn status(code: u16, message: &str) -> Value {
 
 /// With no `Retry-After`: a client would then retry by itself, and its controller see no error.
 pub fn refusal(code: u16, message: &str) -> Response<Bytes> {
-    let mut response = Response::new(status(code, message).to_string().into());
+    json_response(code, status(code, message).to_string())
+}
+
+/// A watch that has opened, and whose only event says that it is too old.
+pub fn expired_watch() -> Response<Bytes> {
+    let event = json!({"type": "ERROR", "object": status(410, "too old resource version")});
+    json_response(200, format!("{event}\n"))
+}
+
+fn json_response(code: u16, body: String) -> Response<Bytes> {
+    let mut response = Response::new(body.into());
     *response.status_mut() =
         StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     response

@@ -16,6 +16,8 @@ pub struct Session {
     /// Every forwarded write holds this for reading, so that ending the session can wait for them.
     forwarding: RwLock<()>,
     leases: Mutex<BTreeSet<String>>,
+    /// The resources that it must list before it can watch them again.
+    pub(super) expired: Mutex<BTreeSet<String>>,
 }
 
 #[derive(Default)]
@@ -34,6 +36,7 @@ impl Session {
             activity: watch::Sender::default(),
             forwarding: RwLock::new(()),
             leases: Mutex::default(),
+            expired: Mutex::default(),
         }
     }
 

@@ -12,6 +12,8 @@ pub struct Target {
     pub namespace: String,
     pub name: String,
     pub is_dry_run: bool,
+    /// It starts from an earlier version, not from the present state.
+    pub resumes: bool,
 }
 
 impl Target {
@@ -53,6 +55,9 @@ impl Target {
             resource,
             namespace: namespace.to_owned(),
             name: name.to_owned(),
+            resumes: query()
+                .any(|(key, value)| key == "resourceVersion" && !matches!(&*value, "" | "0"))
+                && !query().any(|(key, value)| key == "sendInitialEvents" && value == "true"),
             is_dry_run: query().any(|(key, _)| key == "dryRun"),
         })
     }

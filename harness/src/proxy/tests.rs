@@ -263,6 +263,11 @@ async fn a_frozen_watch_expires_without_its_events(mut bench: Bench) {
         (delivered.len(), &delivered[0]["object"]["code"]),
         (1, &json!(410))
     );
+    let resumed = bench.watch().await.await;
+    assert_eq!(
+        resumed, delivered,
+        "it stays expired until the client lists"
+    );
     assert!(
         !watches
             .end(&bench.session, target(), Ending::Dropped, Duration::ZERO)

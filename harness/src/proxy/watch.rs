@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -77,6 +77,10 @@ impl Watches {
         before.retain(|resource, count| target.covers(resource) && *count > 0);
         // Counted as closed at once, so that only new watches satisfy the wait below.
         for (resource, count) in &before {
+            session
+                .expired
+                .lock()
+                .extend((ending == Ending::Expired).then(|| resource.clone()));
             (0..*count).for_each(|_| session.note_watch(resource, false));
         }
         self.0.send_modify(|faults| {
@@ -140,8 +144,7 @@ impl Relay {
             let (impairment, ending) = self.faults_now();
             if let Some(ending) = ending {
                 if ending == Ending::Expired {
-                    let event = json!({"type": "ERROR", "object": reply::status(410, "too old resource version")});
-                    let _ = self.client.send(format!("{event}\n").into()).await;
+                    let _ = self.client.send(reply::expired_watch().into_body()).await;
                 }
                 return;
             }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::{Finding, Verdict};
 use crate::history::History;
-use crate::spec::KnownFailure;
+use crate::spec::{KEEPS_RUNNING, KnownFailure};
 
 const LOG_LINES: usize = 8;
 
@@ -103,7 +103,7 @@ fn log_around(log: &str, lane: &str, finding: &Finding) -> Vec<String> {
         .filter(|line| ms(line) <= Some(finding.ms + AFTERWARDS_MS))
         .collect();
     // A dying controller's last words name no lane.
-    if finding.rule != "keeps-running" && lines.iter().any(|line| line.contains(lane)) {
+    if finding.rule != KEEPS_RUNNING && lines.iter().any(|line| line.contains(lane)) {
         lines.retain(|line| line.contains(lane));
     }
     lines

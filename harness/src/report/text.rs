@@ -2,6 +2,8 @@
 
 use super::{Attempt, Case, Counts, Outcome, Report, exit};
 
+const MOST_NAMED: usize = 5;
+
 /// One line for a case that has just finished.
 pub fn line(case: &Case) -> String {
     let label = match case.outcome {
@@ -142,6 +144,21 @@ pub fn summary(report: &Report) -> String {
                 _ => None,
             });
     parts.push(notes.collect::<Vec<_>>().join("\n"));
+    let cut_short: Vec<&Case> = report
+        .cases
+        .iter()
+        .filter(|case| case.outcome == Outcome::Error && case.reason.is_some())
+        .collect();
+    let mut named: Vec<String> = cut_short
+        .iter()
+        .take(MOST_NAMED)
+        .map(|case| format!("no verdict: {}: {}", case.id(), headline(case).1))
+        .collect();
+    named.extend(
+        (cut_short.len() > MOST_NAMED)
+            .then(|| format!("no verdict: {} more", cut_short.len() - MOST_NAMED)),
+    );
+    parts.push(named.join("\n"));
     parts.extend(
         report
             .problems

@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
-use crate::spec::{Document, Profile, SpecError, suggest};
+use serde_json::Value;
+
+use crate::spec::{Document, Install, Profile, SpecError, items, suggest};
 
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
 const PROFILE_FILE: &str = "profile.yaml";
+/// How messages name the folder of the embedded profiles.
+const BUILT_IN: &str = "(built in)";
 
 /// Something wrong with what the user named or wrote. Nothing has been started.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +29,14 @@ pub enum InputError {
     },
     #[error("could not read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
+    #[error("{}: {problem}", path.display())]
+    Manifest { path: PathBuf, problem: String },
+    #[error("profile `{profile}` has a known failure in `{scenario}`, but {problem}")]
+    KnownFailure {
+        profile: String,
+        scenario: String,
+        problem: String,
+    },
     #[error("{0}:1:1: the file is not UTF-8 text; save it as UTF-8")]
     Encoding(String),
     #[error("{first} and {second} would have the same name in reports; rename one")]
@@ -67,7 +79,7 @@ fn profile_document(name: &str, relative_to: &Path) -> Result<Document, InputErr
         .filter(|_| !name.contains('/'));
     if let Some(text) = built_in.and_then(|file| file.contents_utf8()) {
         return Ok(Document::parse(
-            &format!("fixtures/{name}/{PROFILE_FILE}"),
+            &format!("{BUILT_IN}/{name}/{PROFILE_FILE}"),
             text,
         )?);
     }
@@ -99,6 +111,95 @@ pub fn load_profile(
         Err(error) => Err(error.to_string()),
     };
     Ok(Profile::load(document, settings, &loader)?)
+}
+
+/// A known failure that names no case would silently cover nothing. Only built-in suites can be checked.
+pub fn check_known_failures(profile: &Profile) -> Result<(), InputError> {
+    for known in &profile.known_failures {
+        let (suite, name) = known.scenario.split_once('/').unwrap_or_default();
+        let Some(folder) = SUITES.get_dir(suite) else {
+            continue;
+        };
+        let files = embedded(suite, folder)?;
+        let wrong = |problem: String| InputError::KnownFailure {
+            profile: profile.name.clone(),
+            scenario: known.scenario.clone(),
+            problem,
+        };
+        let file = files.iter().find(|file| file.stem == name);
+        let file = file.ok_or_else(|| {
+            wrong(format!(
+                "there is no such scenario; {}",
+                suggest(name, files.iter().map(|file| &file.stem))
+            ))
+        })?;
+        let source = file.document.to_json();
+        let keys = || {
+            source["matrix"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(key, _)| key.as_str())
+                .chain(["strategy"])
+        };
+        if let Some(key) = known
+            .matrix
+            .keys()
+            .find(|key| !keys().any(|known| known == *key))
+        {
+            return Err(wrong(format!(
+                "its matrix has no `{key}`; {}",
+                suggest(key, keys())
+            )));
+        } else if !(1..=items(&source["steps"]).count() + 1).contains(&known.step) {
+            return Err(wrong(format!(
+                "it has no step {}; take the number from the failure",
+                known.step
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The objects that a profile installs.
+pub fn manifests(profile: &Profile) -> Result<Vec<Value>, InputError> {
+    let mut objects = Vec::new();
+    for Install { file, listed_in } in profile
+        .controller
+        .iter()
+        .flat_map(|controller| &controller.install)
+    {
+        let path = Path::new(listed_in).with_file_name(file);
+        let embedded = path
+            .strip_prefix(BUILT_IN)
+            .ok()
+            .and_then(|inner| PROFILES.get_file(inner)?.contents_utf8());
+        let text = embedded.map_or_else(
+            || std::fs::read_to_string(&path),
+            |text| Ok(text.to_owned()),
+        );
+        let text = text.map_err(|source| InputError::Read {
+            path: path.clone(),
+            source,
+        })?;
+        let malformed = |problem: String| InputError::Manifest {
+            path: path.clone(),
+            problem,
+        };
+        let parsed: Vec<Value> = serde_saphyr::from_multiple(&text)
+            .map_err(|error| malformed(error.without_snippet().to_string()))?;
+        let is_named = |object: &Value| {
+            ["/apiVersion", "/kind", "/metadata/name"]
+                .iter()
+                .all(|key| object.pointer(key).is_some_and(Value::is_string))
+        };
+        for object in parsed.into_iter().filter(|object| !object.is_null()) {
+            objects.push(Some(object).filter(is_named).ok_or_else(|| {
+                malformed("each object needs `apiVersion`, `kind` and `metadata.name`".into())
+            })?);
+        }
+    }
+    Ok(objects)
 }
 
 /// The scenarios of the suites named, or of all built-in suites, sorted and each just once.
@@ -193,18 +294,22 @@ fn embedded(suite: &str, folder: &Dir<'_>) -> Result<Vec<ScenarioFile>, InputErr
         .collect()
 }
 
-/// A file, or the YAML files in a folder.
+/// A file, or the YAML files in a folder and in those below it.
 pub fn yaml_files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let entries = std::fs::read_dir(path)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(|source| InputError::Read {
+    let (mut paths, unreadable) = (Vec::new(), |source| InputError::Read {
         path: path.to_owned(),
         source,
-    })?;
-    paths.retain(|path| is_yaml(path));
+    });
+    for entry in std::fs::read_dir(path).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let is_folder = entry.file_type().map_err(unreadable)?.is_dir();
+        if (is_folder && !stem(&entry.path()).starts_with('.')) || is_yaml(&entry.path()) {
+            paths.extend(yaml_files(&entry.path())?);
+        }
+    }
     paths.sort();
     Ok(paths)
 }

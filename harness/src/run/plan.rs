@@ -34,6 +34,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(profile: Profile, selection: &Selection) -> Result<Self, InputError> {
+        catalog::check_known_failures(&profile)?;
         let rollouts: Vec<Arc<Rollout>> = profile.rollouts().map(Arc::new).collect();
         let (mut cases, mut folders) = (Vec::new(), HashSet::new());
         for file in catalog::scenarios(&selection.suites)? {
@@ -58,6 +59,18 @@ impl Plan {
             }
         }
         Ok(Self { profile, cases })
+    }
+
+    pub fn unmatched_filters<'a>(
+        &'a self,
+        selection: &'a Selection,
+    ) -> impl Iterator<Item = &'a String> {
+        selection.filters.iter().filter(|filter| {
+            !self
+                .cases
+                .iter()
+                .any(|planned| planned.case.id().contains(*filter))
+        })
     }
 
     /// The cases that are to run, with their indices.

@@ -40,7 +40,11 @@ impl Results<'_> {
                     .iter()
                     .any(|problem| problem.outcome == Outcome::Failed) => {}
             Progress::Exited(exit) => {
-                self.problem(Outcome::Failed, "keeps-running", format!("unasked, {exit}"));
+                self.problem(
+                    Outcome::Failed,
+                    crate::spec::KEEPS_RUNNING,
+                    format!("unasked, {exit}"),
+                );
             }
         }
     }

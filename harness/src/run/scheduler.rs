@@ -8,8 +8,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::lane::{self, Arrival, Ending, Finished, Link};
-use super::stage::Stage;
+use super::stage::{Limits, Stage};
 use super::waves::{Try, Wave, waves};
+use crate::check::{Verdict, check};
 use crate::controller::{Controller, ControllerError, Exit};
 use crate::history::Actor;
 use crate::proxy::{self, Impairment};
@@ -62,13 +63,8 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    pub async fn run(
-        mut self,
-        tries: Vec<Try>,
-        size: usize,
-        workers: usize,
-    ) -> Result<(), ControllerError> {
-        let mut queue = VecDeque::from(waves(tries, size, workers));
+    pub async fn run(mut self, tries: Vec<Try>, limits: Limits) -> Result<(), ControllerError> {
+        let mut queue = VecDeque::from(waves(tries, limits));
         loop {
             let next = queue.pop_front();
             let (is_last, is_alone) = (
@@ -93,7 +89,7 @@ impl<'a> Scheduler<'a> {
                     let again = suspects
                         .into_iter()
                         .map(Wave::alone)
-                        .chain(waves(unstarted, size, workers));
+                        .chain(waves(unstarted, limits));
                     queue = again.chain(queue).collect();
                 }
             }
@@ -149,7 +145,7 @@ impl<'a> Scheduler<'a> {
     /// Undoes what a wave left behind because all its lanes ended early.
     async fn restore(&mut self) -> Result<(), Break> {
         self.stage.proxy.watches().heal();
-        self.controller.start().await.map_err(Break::Fatal)
+        self.controller.start(None).await.map_err(Break::Fatal)
     }
 
     async fn stop(&mut self, signal: Signal) {
@@ -165,7 +161,7 @@ impl<'a> Scheduler<'a> {
         let watches = self.stage.proxy.watches();
         match disruption {
             Disruption::Stop(signal) => self.stop(*signal).await,
-            Disruption::Start => match self.controller.start().await {
+            Disruption::Start(mode) => match self.controller.start(mode.as_deref()).await {
                 // It started once, so what it finds in the cluster now has killed it.
                 Err(ControllerError::Exited(exit)) => return Err(Break::Exited(exit)),
                 started => started.map_err(Break::Fatal)?,
@@ -233,6 +229,12 @@ impl<'a> Scheduler<'a> {
                         one,
                         Box::new(finished.blamed_for(&exit)),
                     ));
+                }
+                // What a lane had broken by then stands, and no second try may undo it.
+                (one, Ending::Halted(finished))
+                    if matches!(check(&finished.history), Verdict::Failed(_)) =>
+                {
+                    (self.report)(Progress::Finished(one, finished))
                 }
                 (one, Ending::Halted(_)) => suspects.push(one),
                 (one, Ending::NotStarted) => unstarted.push(one),

@@ -15,12 +15,20 @@ use crate::proxy::Proxy;
 /// More lanes than this retrying at once use up a controller's retry budget for all the others.
 const MOST_RETRYING: usize = 4;
 
+/// How much can go on at once.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub jobs: usize,
+    pub workers: usize,
+}
+
 pub struct Stage {
     pub api: Api,
     pub proxy: Arc<Proxy>,
     pub recorder: Recorder,
     pub pace: Arc<Pace>,
     pub seed: u64,
+    pub metrics_url: Option<String>,
     /// One for each lane that is running.
     jobs: Semaphore,
     /// Lets one lane at a time queue for a job, so that those which bypass it never wait long.
@@ -38,8 +46,8 @@ impl Stage {
         recorder: Recorder,
         pace: Arc<Pace>,
         seed: u64,
-        jobs: usize,
-        workers: usize,
+        metrics_url: Option<String>,
+        Limits { jobs, workers }: Limits,
     ) -> Self {
         Self {
             api,
@@ -47,6 +55,7 @@ impl Stage {
             recorder,
             pace,
             seed,
+            metrics_url,
             jobs: Semaphore::new(jobs),
             turnstile: Mutex::default(),
             holds: Semaphore::new(workers.saturating_sub(1).max(1)),

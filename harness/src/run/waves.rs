@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::stage::Limits;
 use crate::spec::{Disruption, Rollout, Scenario, Step};
 
 /// One run of one case.
@@ -67,8 +68,8 @@ impl Wave {
     }
 }
 
-/// `size` caps a wave that has disruptions, since all its lanes must be running at once.
-pub fn waves(mut tries: Vec<Try>, size: usize, workers: usize) -> Vec<Wave> {
+/// `jobs` caps a wave that has disruptions, since all its lanes must be running at once.
+pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave> {
     // Retries go first, while a fresh controller's budget for them is whole.
     tries.sort_by_key(|one| {
         (
@@ -88,7 +89,7 @@ pub fn waves(mut tries: Vec<Try>, size: usize, workers: usize) -> Vec<Wave> {
         let has_room = |wave: &&mut Wave| {
             !wave.is_alone
                 && wave.disruptions == disruptions
-                && (disruptions.is_empty() || wave.tries.len() < size)
+                && (disruptions.is_empty() || wave.tries.len() < jobs)
         };
         match waves.iter_mut().find(has_room) {
             Some(wave) => wave.tries.push(one),
@@ -101,7 +102,7 @@ pub fn waves(mut tries: Vec<Try>, size: usize, workers: usize) -> Vec<Wave> {
     }
     // A stuck lane holds up the next disruption, so those that are expected to stick go last.
     waves.sort_by_key(|wave| {
-        let ends_in_start = wave.disruptions.last() == Some(&Disruption::Start);
+        let ends_in_start = matches!(wave.disruptions.last(), Some(Disruption::Start(_)));
         (
             !wave.is_alone,
             wave.disruptions.is_empty(),

@@ -39,12 +39,19 @@ impl Document {
             line: usize::try_from(line).unwrap_or(1).max(1),
             column: usize::try_from(column).unwrap_or(1).max(1),
         };
-        let options = serde_saphyr::options! { strict_booleans: true };
+        let options =
+            serde_saphyr::options! { strict_booleans: true, reject_unsupported_tags: true };
+        // YAML takes a leading `!` for a tag, which would silently change what a condition says.
         let raw: Raw = serde_saphyr::from_str_with_options(&source.text, options).map_err(|e| {
             let origin = e.location().map_or(at(1, 1), |l| at(l.line(), l.column()));
             origin.error(syntax_message(&e.without_snippet().to_string()))
         })?;
         let document = raw.locate(at(1, 1), &at);
+        if let Some((line, column)) = bare_tag(&source.text, &document) {
+            return Err(
+                at(line, column).error("YAML drops a leading `!`; put the whole value in quotes")
+            );
+        }
         document.check_version()?;
         Ok(document)
     }
@@ -57,6 +64,9 @@ impl Document {
         };
         match version.to_json() {
             number if number == FORMAT_VERSION => Ok(()),
+            Value::String(_) => Err(version.error(format!(
+                "expected a number; write `version: {FORMAT_VERSION}`, with no quotes"
+            ))),
             other => Err(version.error(format!(
                 "this rollcheck reads `version: {FORMAT_VERSION}`, not {other}; \
                  correct the number, or upgrade rollcheck"
@@ -146,6 +156,9 @@ impl Document {
         if over.is_list_edit() {
             return self.edit_list(over);
         }
+        if let (Content::List(_), Content::Map(_)) = (&self.content, &over.content) {
+            return Err(over.error("expected a list, or `add` and `remove` with a list each"));
+        }
         let (Content::Map(entries), Content::Map(changes)) = (&mut self.content, &over.content)
         else {
             *self = over;
@@ -153,6 +166,10 @@ impl Document {
         };
         for (key, change) in changes.clone() {
             if matches!(change.content, Content::Scalar(Value::Null)) {
+                if !entries.iter().any(|(k, _)| *k == key) {
+                    let hint = suggest(&key, entries.iter().map(|(k, _)| k));
+                    return Err(change.error(format!("there is no `{key}` to remove; {hint}")));
+                }
                 entries.retain(|(k, _)| *k != key);
                 continue;
             }
@@ -239,17 +256,34 @@ fn substitute_text(text: &str, prefix: &str, values: &Map<String, Value>) -> Res
     Ok(Value::String(result + rest))
 }
 
+/// The place of a `!` that stands alone before a value, which the parser takes for no tag at all.
+fn bare_tag(text: &str, document: &Document) -> Option<(u64, u64)> {
+    let mut lines = text.lines().zip(1..);
+    lines.find_map(|(line, number)| {
+        let column = [": ! ", "- ! ", "[! ", ", ! "]
+            .iter()
+            .find_map(|marker| Some(line.find(marker)? + marker.len()))?;
+        // Within a quoted or folded string, it has survived.
+        let survivor: String = line[column - 2..].chars().take(4).collect();
+        (!line.trim_start().starts_with('#') && !document.to_json().to_string().contains(&survivor))
+            .then_some((number, column as u64 - 1))
+    })
+}
+
 fn syntax_message(parser: &str) -> String {
     let problem = parser.split(" at line ").next().unwrap_or(parser);
     if problem.contains("multiple YAML documents") {
         return "a file holds one YAML document; move what follows `---` to its own file".into();
+    }
+    if problem.contains("tag") {
+        return "YAML drops a leading `!`; put the whole value in quotes".into();
     }
     if problem.contains("duplicate") {
         let problem = problem.split(", set ").next().unwrap_or(problem);
         return format!("{problem}; keep one of them");
     }
     format!(
-        "not valid YAML: {problem}; indent with spaces, and quote a value that holds `: ` or \
+        "not valid YAML: {problem}; indent with plain spaces, and quote a value that holds `: ` or \
          `${{…}}` or starts with `!`"
     )
 }

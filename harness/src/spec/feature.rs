@@ -19,6 +19,44 @@ const BUILT_IN: &[&str] = &[
     "revisions",
     "stable-names",
     "volume-claims",
+    "new-units",
+    "in-place",
+    "replace",
+    "by-label",
+    "lifecycle-holds",
+    "retries-fixed-template",
+    "concurrent-patches",
+];
+
+/// The actions that have steps of their own, then those that `do` runs.
+const ACTIONS: &[&str] = &[
+    "create",
+    "update",
+    "scale",
+    "partition",
+    "pause",
+    "resume",
+    "withdraw",
+    "touch",
+    "delete",
+    "mode",
+    "edit",
+    "track",
+    "withdrawPatch",
+    "revertPatch",
+    "select",
+    "replace",
+    "cancelReplace",
+    "holdLifecycle",
+    "releaseLifecycle",
+    "command",
+    "forgetHistory",
+    "forgeNotes",
+    "withdrawAll",
+    "reapply",
+    "forgeEntry",
+    "alterEntry",
+    "removeEntry",
 ];
 
 /// A built-in feature, or a user's own, which has a `/` so that a misspelling can't pass for one.
@@ -37,14 +75,31 @@ impl TryFrom<String> for Feature {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if name.contains('/') || BUILT_IN.contains(&name.as_str()) {
-            return Ok(Self(name));
-        }
-        let hint = suggest(&name, BUILT_IN);
-        Err(format!(
-            "unknown feature `{name}`; {hint} (name one of your own like `acme/{name}`)"
-        ))
+        known_or_own(name, "feature", BUILT_IN).map(Self)
     }
+}
+
+/// A key of a profile's `actions`. A user's own has a `/` too.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ActionName(pub String);
+
+impl TryFrom<String> for ActionName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        known_or_own(name, "action", ACTIONS).map(Self)
+    }
+}
+
+fn known_or_own(name: String, what: &str, known: &[&str]) -> Result<String, String> {
+    if name.contains('/') || known.contains(&name.as_str()) {
+        return Ok(name);
+    }
+    let hint = suggest(&name, known);
+    Err(format!(
+        "unknown {what} `{name}`; {hint} (name one of your own like `acme/{name}`)"
+    ))
 }
 
 impl fmt::Display for Feature {

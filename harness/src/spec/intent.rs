@@ -1,12 +1,15 @@
 //! What the user has asked for so far, in rollout words. Units are judged against this, never
 //! against the controller's own reading of its spec.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::feature::Feature;
+use super::patch::{Field, Patch, PatchName};
 use super::values::Amount;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
     Create,
@@ -18,6 +21,18 @@ pub enum Action {
     Withdraw,
     Touch,
     Delete,
+    Mode,
+    Edit,
+    Track,
+    WithdrawPatch,
+    RevertPatch,
+}
+
+impl Action {
+    /// Its key in a profile's `actions`.
+    pub fn name(self) -> String {
+        super::values::text_of(&serde_json::json!(self))
+    }
 }
 
 /// A fault in a template that the workload's validation lets through and a pod's does not.
@@ -41,6 +56,13 @@ pub struct Change {
     pub partition: Option<u32>,
     pub volume_claims: Option<bool>,
     pub foreground: Option<bool>,
+    pub concurrent: Option<bool>,
+    /// With this, `partition` and the four below are the patch's own.
+    pub patch: Option<PatchName>,
+    pub changes: Option<Field>,
+    pub paused: Option<bool>,
+    pub by_label: Option<bool>,
+    pub skips_new_units: Option<bool>,
     /// The action must be denied, with this text in the reason.
     pub denied: Option<String>,
     #[serde(default)]
@@ -58,8 +80,12 @@ impl Change {
                 "surge-with-unavailable",
             ),
             (self.min_ready_seconds.is_some(), "min-ready"),
-            (self.partition.is_some(), "partition"),
+            (
+                self.partition.is_some() && self.patch.is_none(),
+                "partition",
+            ),
             (self.volume_claims.is_some(), "volume-claims"),
+            (self.concurrent.is_some(), "concurrent-patches"),
         ]
         .into_iter()
         .filter(|(used, _)| *used)
@@ -90,7 +116,11 @@ impl TryFrom<String> for Version {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", default)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent settings that expressions read"
+)]
 pub struct Intent {
     pub replicas: u32,
     pub version: String,
@@ -108,6 +138,11 @@ pub struct Intent {
     pub exists: bool,
     /// What a withdrawal returns to, oldest first.
     pub earlier: Vec<(String, Option<Flaw>)>,
+    /// Whether each edit of the template rolls out by itself, as a patch.
+    pub concurrent: bool,
+    pub patches: BTreeMap<String, Patch>,
+    /// The patches that will change a sidecar's image.
+    pub sidecars: Vec<String>,
 }
 
 impl Intent {
@@ -123,7 +158,7 @@ impl Intent {
                 next.earlier.clear();
             }
             Action::Update if change.version.is_some() => {
-                next.earlier.push((self.version.clone(), self.flaw));
+                next.earlier.push((self.version.clone(), self.flaw))
             }
             Action::Withdraw => {
                 if let Some(earlier) = next.earlier.pop() {
@@ -134,7 +169,7 @@ impl Intent {
             Action::Resume => next.paused = false,
             Action::Touch => next.touches += 1,
             Action::Delete => next.exists = false,
-            Action::Update | Action::Scale | Action::Partition => {}
+            _ => {}
         }
         if let Some(Version(version)) = &change.version {
             next.version.clone_from(version);
@@ -146,9 +181,53 @@ impl Intent {
         next.max_unavailable = change.max_unavailable.clone().or(next.max_unavailable);
         next.max_surge = change.max_surge.clone().or(next.max_surge);
         next.min_ready_seconds = change.min_ready_seconds.unwrap_or(next.min_ready_seconds);
-        next.partition = change.partition.unwrap_or(next.partition);
         next.volume_claims = change.volume_claims.unwrap_or(next.volume_claims);
+        next.concurrent = change.concurrent.unwrap_or(next.concurrent);
+        for patch in next
+            .patches
+            .values_mut()
+            .filter(|patch| patch.skips_new_units)
+        {
+            patch.partition += next.replicas.saturating_sub(self.replicas);
+        }
+        match &change.patch {
+            Some(PatchName(name)) => next.change_patch(name, action, change),
+            None => next.partition = change.partition.unwrap_or(next.partition),
+        }
         next
+    }
+
+    fn change_patch(&mut self, name: &str, action: Action, change: &Change) {
+        let is_edit = matches!(action, Action::Edit | Action::Mode);
+        if is_edit && self.patches.get(name).is_none_or(|patch| patch.withdrawn) {
+            self.patches.insert(
+                name.to_owned(),
+                Patch::new(name, change.changes.unwrap_or_default(), self.replicas),
+            );
+        }
+        if let Some(patch) = self.patches.get_mut(name) {
+            patch.edits += u32::from(is_edit);
+            patch.withdrawn |= matches!(action, Action::WithdrawPatch | Action::RevertPatch);
+            patch.partition = change.partition.unwrap_or(patch.partition);
+            patch.paused = change.paused.unwrap_or(patch.paused);
+            patch.by_label = change.by_label.unwrap_or(patch.by_label);
+            patch.skips_new_units = change.skips_new_units.unwrap_or(patch.skips_new_units);
+        }
+    }
+
+    pub(super) fn is_same_spec(&self, other: &Self) -> bool {
+        Self {
+            earlier: other.earlier.clone(),
+            ..self.clone()
+        } == *other
+    }
+
+    /// The version of a unit that is made from the template as it is now.
+    pub fn head(&self) -> String {
+        let applied = self.patches.iter().filter(|(_, patch)| !patch.withdrawn);
+        applied.fold(self.version.clone(), |version, (name, _)| {
+            version + "+" + name
+        })
     }
 
     /// How many units the partition keeps old.

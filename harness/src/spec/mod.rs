@@ -5,12 +5,15 @@ mod error;
 mod expression;
 mod feature;
 mod intent;
+mod launch;
+mod patch;
 mod pod;
 mod profile;
 mod rollout;
 mod rule;
 mod scenario;
 mod sequence;
+mod shorthand;
 mod step;
 mod template;
 #[cfg(test)]
@@ -23,18 +26,22 @@ pub use error::{SpecError, suggest};
 pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};
 
 pub use intent::{Action, Change, Intent};
-pub use pod::{APP_LABEL, LANE_LABEL, POOL_LABEL, WORKLOAD_NAME};
-pub use profile::{Controller, KnownFailure, Profile, Timing};
+pub use launch::{Certificates, Controller, Install};
+pub use patch::version_carries;
+pub use pod::{APP_LABEL, LANE_LABEL, POOL_LABEL, TWICE_LABEL, WORKLOAD_NAME};
+pub use profile::{KnownFailure, Profile, Timing};
 pub use rollout::{Budget, Rollout};
-pub use rule::{Invariant, Rule};
-pub use scenario::{Scenario, Variant};
+pub use rule::{Invariant, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
+pub use scenario::{Admission, Scenario, Variant};
 pub use sequence::Disruption;
-pub use step::{Break, Breakage, Keep, Kubelet, Moment, Order, Pace, Signal, Step};
+pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, Pace, Signal, Step};
+pub use template::Template;
 
 pub use values::{Kind, items};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};
 
 /// The pod template, selector and claims that profiles build their workloads from.
 pub mod parts {
+    pub use super::patch::carried_by;
     pub use super::pod::{claims, selector, template};
 }

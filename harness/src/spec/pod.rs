@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::intent::{Flaw, Intent};
+use super::patch::sidecar;
 
 pub const WORKLOAD_NAME: &str = "app";
 /// Marks the pods that are units.
@@ -11,6 +12,9 @@ pub const APP_LABEL: &str = "rollcheck.test/app";
 pub const LANE_LABEL: &str = "rollcheck.test/lane";
 /// Marks the nodes that a lane's pods may run on.
 pub const POOL_LABEL: &str = "rollcheck.test/pool";
+
+/// Marks the namespaces whose writes pass the mutating webhooks twice.
+pub const TWICE_LABEL: &str = "rollcheck.test/admit-twice";
 
 const CLAIM_NAME: &str = "data";
 
@@ -29,18 +33,23 @@ pub fn template(lane: &str, intent: &Intent) -> Value {
     let mounts = intent
         .volume_claims
         .then(|| json!([{"name": CLAIM_NAME, "mountPath": "/data"}]));
-    json!({
+    let main = json!({
+        "name": WORKLOAD_NAME,
+        "image": format!("{space}rollcheck.test/app:{}", intent.version),
+        "volumeMounts": mounts,
+    });
+    let containers: Value = [main]
+        .into_iter()
+        .chain(intent.sidecars.iter().map(|name| sidecar(name)))
+        .collect();
+    let mut template = json!({
         "metadata": {"labels": {APP_LABEL: WORKLOAD_NAME}},
-        "spec": {
-            "nodeSelector": {POOL_LABEL: lane},
-            "priorityClassName": priority,
-            "containers": [{
-                "name": WORKLOAD_NAME,
-                "image": format!("{space}rollcheck.test/app:{}", intent.version),
-                "volumeMounts": mounts,
-            }],
-        },
-    })
+        "spec": {"nodeSelector": {POOL_LABEL: lane}, "priorityClassName": priority, "containers": containers},
+    });
+    for patch in intent.patches.values() {
+        patch.apply(&mut template);
+    }
+    template
 }
 
 /// The claim templates, or null when the scenario asks for none.

@@ -1,7 +1,7 @@
 //! A profile: how to start one controller, and what the rollout words mean for it.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,10 +10,10 @@ use serde_json::{Map, Value};
 use super::document::Document;
 use super::error::{SpecError, suggest};
 use super::expression::{Condition, Expression, scope};
-use super::feature::Feature;
-use super::intent::Action;
+use super::feature::{ActionName, Feature};
+use super::launch::Controller;
 use super::rollout::Rollout;
-use super::rule::Invariant;
+use super::rule::{self, Invariant};
 use super::template::Template;
 use super::values::{Amount, Kind, Span, text_of};
 use super::writes::{Object, Write, WriteMatcher};
@@ -44,7 +44,7 @@ pub struct Profile {
     pub units: Units,
     pub status: Status,
     #[serde(default)]
-    pub actions: BTreeMap<Action, Vec<Write>>,
+    pub actions: BTreeMap<ActionName, Vec<Write>>,
     #[serde(default)]
     pub writes: BTreeMap<String, Vec<WriteMatcher>>,
     #[serde(default)]
@@ -59,26 +59,6 @@ pub struct Profile {
     /// The merged text, as a history stores it.
     #[serde(skip)]
     pub source: Value,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Controller {
-    pub program: Template<scope::Launch>,
-    #[serde(default)]
-    pub args: Vec<Template<scope::Launch>>,
-    #[serde(default)]
-    pub env: BTreeMap<String, Template<scope::Launch>>,
-    /// How many workloads it reconciles at once.
-    #[serde(default = "one")]
-    pub workers: NonZeroUsize,
-    /// Controllers of kube-controller-manager that it relies on.
-    #[serde(default)]
-    pub children: Vec<String>,
-}
-
-fn one() -> NonZeroUsize {
-    NonZeroUsize::MIN
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -122,6 +102,9 @@ pub struct Units {
     /// Needed for availability, beside being ready.
     pub available: Option<Condition<scope::Unit>>,
     pub mid_lifecycle: Option<Condition<scope::Unit>>,
+    /// What else some features' scenarios ask about a unit.
+    #[serde(default)]
+    pub facts: BTreeMap<String, Expression<scope::Unit>>,
 }
 
 /// How to read the controller's claims.
@@ -138,6 +121,10 @@ pub struct Status {
     pub updated: Option<Expression<scope::Workload>>,
     pub current_revision: Option<Expression<scope::Workload>>,
     pub update_revision: Option<Expression<scope::Workload>>,
+    /// How many patches are in the journal.
+    pub patches: Option<Expression<scope::Workload>>,
+    /// What the controller says of one patch, or null if it is not in the journal.
+    pub track: Option<Expression<scope::Track>>,
 }
 
 /// The budgets that the controller keeps to.
@@ -210,6 +197,9 @@ impl Profile {
         settings: &[(String, String)],
         loader: &Loader<'_>,
     ) -> Result<Self, SpecError> {
+        let unnamed = document.get("name").is_none().then(|| {
+            document.error("missing key `name`; reports show it, so give this profile its own")
+        });
         let mut document = inherit(document, loader, LONGEST_CHAIN)?;
         let declared = document.take("vars");
         let mut vars: Map<String, Value> = declared
@@ -228,6 +218,21 @@ impl Profile {
         }
         document.substitute("vars", &vars)?;
         let mut profile: Self = document.decode()?;
+        unnamed.map_or(Ok(()), Err)?;
+        for (index, install) in profile
+            .controller
+            .iter_mut()
+            .flat_map(|controller| &mut controller.install)
+            .enumerate()
+        {
+            install.listed_in.clone_from(
+                &document
+                    .nearest(["controller", "install", &index.to_string()])
+                    .origin
+                    .source
+                    .name,
+            );
+        }
         profile
             .check()
             .map_err(|(path, message)| document.nearest(path).error(message))?;
@@ -268,6 +273,16 @@ impl Profile {
             return at(&["name"], "a name holds letters, digits, `-` and `_` only");
         } else if self.controller.is_none() {
             return at(&[], "missing key `controller`");
+        } else if self.timing.quiet.0 * 10 > self.timing.deadline.0 {
+            return at(
+                &["timing"],
+                "`deadline` must be at least ten times `quiet`; raise it",
+            );
+        } else if let Some((name, _)) = self.actions.iter().find(|(_, writes)| writes.is_empty()) {
+            return at(
+                &["actions", &name.0],
+                "an action needs a write; add one, or leave the action out",
+            );
         } else if self.strategies.is_empty() {
             return at(
                 &["strategies"],
@@ -292,10 +307,12 @@ impl Profile {
                     &path,
                     "a known failure needs a public `link`, or a `reproduction` with kubectl",
                 );
+            } else if let Err(message) = rule::check_reported(&known.rule) {
+                return at(&path, &message);
             } else if !known.scenario.contains('/') {
                 return at(
                     &path,
-                    "name the scenario with its suite, as in `restart-recovery/kill-at-rest`",
+                    "name the scenario with its suite, as in `restart-recovery/restart-at-rest`",
                 );
             }
         }

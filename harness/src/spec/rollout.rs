@@ -8,18 +8,20 @@ use serde_json::json;
 
 use super::error::{SpecError, suggest};
 use super::expression::{EvalError, Evaluator, Expression, Fact, scope};
-use super::feature::Feature;
+use super::feature::{ActionName, Feature};
 use super::intent::{Action, Intent};
 use super::profile::{Profile, Promises};
 use super::rule::{Invariant, Rule};
 use super::scenario::{Scenario, Variant};
+use super::step::Step;
 use super::template::Template;
 use super::values::Kind;
 use super::writes::{ObjectWrite, Write};
 
 /// The names for writes that every profile has, unless it gives them another meaning.
-const WRITES: [&str; 8] = [
+const WRITES: [&str; 9] = [
     "any",
+    "brings-up",
     "moves-unit",
     "creates-unit",
     "deletes-unit",
@@ -58,6 +60,21 @@ impl Rollout {
             workload.overlay(overlay);
         }
         let (own, shared) = (chosen.budget.clone(), profile.budget.clone());
+        // A budget that is stated is promised.
+        let stated = [
+            (
+                Rule::WithinBudget,
+                own.max_unavailable.is_some() || shared.max_unavailable.is_some(),
+            ),
+            (
+                Rule::WithinSurge,
+                own.max_surge.is_some() || shared.max_surge.is_some(),
+            ),
+        ];
+        let stated = stated
+            .into_iter()
+            .filter(|(_, is_stated)| *is_stated)
+            .map(|(rule, _)| Invariant::Rule(rule));
         Some(Self {
             strategy: strategy.to_owned(),
             workload_kind: profile.workload.0.kind()?,
@@ -68,11 +85,8 @@ impl Rollout {
                 .chain(&chosen.features)
                 .cloned()
                 .collect(),
-            always: profile
-                .always
-                .iter()
-                .chain(&chosen.always)
-                .cloned()
+            always: stated
+                .chain(profile.always.iter().chain(&chosen.always).cloned())
                 .collect(),
             promises: Promises {
                 max_unavailable: own.max_unavailable.or(shared.max_unavailable),
@@ -103,7 +117,10 @@ impl Rollout {
 
     /// How many units the controller must bring to the intent's version by itself.
     pub fn to_update(&self, intent: &Intent) -> i64 {
-        if intent.paused || !self.features.contains(&Feature::built_in("rolling-update")) {
+        if intent.paused
+            || intent.concurrent
+            || !self.features.contains(&Feature::built_in("rolling-update"))
+        {
             return 0;
         }
         i64::from(intent.replicas) - intent.kept_old()
@@ -111,12 +128,19 @@ impl Rollout {
 
     pub fn writes_for(&self, action: Action) -> Cow<'_, [Write]> {
         let workload = ObjectWrite::default();
-        match (self.profile.actions.get(&action), action) {
+        match (self.profile.actions.get(&ActionName(action.name())), action) {
             (Some(writes), _) => Cow::Borrowed(writes),
             (None, Action::Create) => vec![Write::Create(workload)].into(),
             (None, Action::Delete) => vec![Write::Remove(workload)].into(),
             (None, _) => vec![Write::Patch(workload)].into(),
         }
+    }
+
+    pub fn has_webhooks(&self) -> bool {
+        self.profile
+            .controller
+            .as_ref()
+            .is_some_and(|controller| controller.webhooks.is_some())
     }
 
     /// The kinds that every lane records.
@@ -144,6 +168,7 @@ impl Rollout {
             &status.ready,
             &status.available,
             &status.updated,
+            &status.patches,
         ];
         let revisions = [&status.current_revision, &status.update_revision];
         counts
@@ -162,6 +187,30 @@ impl Rollout {
             .collect();
         if !missing.is_empty() {
             return Some(format!("needs the feature {}", missing.join(" and ")));
+        }
+        let controller = self.profile.controller.as_ref();
+        let has = |name: &str| {
+            self.profile
+                .actions
+                .contains_key(&ActionName(name.to_owned()))
+        };
+        let lacking = scenario.steps.iter().find_map(|step| match step {
+            Step::Do(step) if !has(&step.action.0) => Some(format!("actions.{}", step.action.0)),
+            Step::Act(action @ (Action::Track | Action::WithdrawPatch), _)
+                if !has(&action.name()) =>
+            {
+                Some(format!("actions.{}", action.name()))
+            }
+            Step::Scrape if controller.is_none_or(|c| c.metrics_port.is_none()) => {
+                Some("controller.metricsPort".to_owned())
+            }
+            Step::Restart(Some(mode)) if controller.is_none_or(|c| !c.modes.contains_key(mode)) => {
+                Some(format!("controller.modes.{mode}"))
+            }
+            _ => None,
+        });
+        if let Some(key) = lacking {
+            return Some(format!("needs `{key}` from the profile"));
         }
         let rules = scenario
             .invariants()
@@ -199,6 +248,7 @@ impl Rollout {
             "units.identity" => self.profile.units.identity.is_some(),
             "status.replicas" => status.replicas.is_some(),
             "status.ready" => status.ready.is_some(),
+            "status.patches" => status.patches.is_some(),
             "status.available" => status.available.is_some(),
             "status.updated" => status.updated.is_some(),
             "status.currentRevision" => status.current_revision.is_some(),

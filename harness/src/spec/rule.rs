@@ -52,6 +52,11 @@ impl TryFrom<String> for Invariant {
         if let Some(rule) = Rule::ALL.into_iter().find(|rule| rule.name() == text) {
             return Ok(Self::Rule(rule));
         }
+        if ALWAYS_ON.contains(&text.as_str()) {
+            return Err(format!(
+                "`{text}` is on in every scenario; remove it from here"
+            ));
+        }
         if text.contains('-') && text.chars().all(|c| c == '-' || c.is_ascii_alphabetic()) {
             return Err(format!(
                 "unknown rule `{text}`; {}",
@@ -60,4 +65,25 @@ impl TryFrom<String> for Invariant {
         }
         Ok(Self::Condition(Expression::parse(&text)?.try_into()?))
     }
+}
+
+/// The rules that hold in every scenario.
+pub const KEEPS_RUNNING: &str = "keeps-running";
+pub const TRUE_DONE: &str = "true-done";
+pub const RESTS_WHEN_DONE: &str = "rests-when-done";
+const ALWAYS_ON: [&str; 3] = [KEEPS_RUNNING, TRUE_DONE, RESTS_WHEN_DONE];
+
+/// Checks that a failure could be reported under this name.
+pub(super) fn check_reported(rule: &str) -> Result<(), String> {
+    let steps = ["until", "sees", "stays", "expect", "always", "admission"];
+    let mut names = Rule::ALL
+        .map(Rule::name)
+        .into_iter()
+        .chain(ALWAYS_ON)
+        .chain(steps);
+    let hint = suggest(rule, names.clone());
+    names
+        .any(|name| name == rule)
+        .then_some(())
+        .ok_or_else(|| format!("unknown rule `{rule}`; {hint}"))
 }

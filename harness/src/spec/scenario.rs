@@ -10,9 +10,11 @@ use super::error::SpecError;
 use super::expression::{Expression, scope};
 use super::feature::Feature;
 use super::intent::Action;
+use super::patch::Field;
 use super::rule::Invariant;
 use super::sequence::{self, Disruption};
-use super::step::{self, Step};
+use super::shorthand;
+use super::step::Step;
 use super::values::{Kind, text_of};
 use super::writes::WriteMatcher;
 
@@ -38,10 +40,21 @@ pub struct Scenario {
     pub writes: BTreeMap<String, Vec<WriteMatcher>>,
     #[serde(default)]
     pub always: Vec<Invariant>,
+    #[serde(default)]
+    pub admission: Admission,
     pub steps: Vec<Step>,
     /// The expanded text, as a history stores it.
     #[serde(skip)]
     pub source: Value,
+}
+
+/// How often the controller's mutating webhooks see each request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Admission {
+    #[default]
+    Once,
+    Twice,
 }
 
 /// A scenario with one value chosen for each key of its matrix.
@@ -66,7 +79,7 @@ impl Scenario {
                 && let Some((_, steps)) = entries.iter_mut().find(|(key, _)| key == "steps")
                 && let Content::List(steps) = &mut steps.content
             {
-                steps.iter_mut().try_for_each(step::expand)?;
+                steps.iter_mut().try_for_each(shorthand::expand)?;
             }
             let mut scenario: Self = document.decode()?;
             scenario.source = document.to_json();
@@ -97,7 +110,7 @@ impl Scenario {
     pub fn describe(&self, index: usize) -> String {
         self.source["steps"]
             .get(index)
-            .map_or_else(|| "the end".to_owned(), step::describe)
+            .map_or_else(|| "the end".to_owned(), shorthand::describe)
     }
 
     /// The features that it lists, and those that its steps imply.
@@ -136,6 +149,23 @@ impl Scenario {
             _ => None,
         });
         written.chain(self.observe.iter().cloned())
+    }
+
+    /// The patches that change a sidecar's image.
+    pub fn sidecars(&self) -> Vec<String> {
+        let names = self.steps.iter().filter_map(|step| match step {
+            Step::Act(Action::Edit | Action::Mode, change)
+                if change.changes.unwrap_or_default() == Field::Image =>
+            {
+                change.patch.clone()
+            }
+            _ => None,
+        });
+        names
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|name| name.0)
+            .collect()
     }
 
     /// Whether it may rely on garbage collection, quotas or disruption budgets.

@@ -9,12 +9,14 @@ use super::intent::{Action, Change, Intent};
 use super::rule::Invariant;
 use super::scenario::Scenario;
 use super::step::{Break, Keep, Signal, Step};
+use super::values::Amount;
 
 /// Something done to the whole controller, and so to every lane that is running.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Disruption {
     Stop(Signal),
-    Start,
+    /// In one of the profile's modes, if it names one.
+    Start(Option<String>),
     Lag(String, Duration),
     Freeze(String),
     Drop(String),
@@ -26,7 +28,7 @@ impl Disruption {
     pub fn watch(&self) -> Option<&str> {
         match self {
             Self::Lag(of, _) | Self::Freeze(of) | Self::Drop(of) | Self::Expire(of) => Some(of),
-            Self::Stop(_) | Self::Start | Self::HealWatches => None,
+            Self::Stop(_) | Self::Start(_) | Self::HealWatches => None,
         }
     }
 }
@@ -35,7 +37,7 @@ impl Disruption {
 /// the last step have the index after it.
 pub fn disruptions(steps: &[Step]) -> Vec<(usize, Disruption)> {
     let (mut found, mut crashing, mut down) = (Vec::new(), false, false);
-    let mut faulty = BTreeSet::new();
+    let (mut faulty, mut in_mode) = (BTreeSet::new(), false);
     for (index, step) in steps.iter().enumerate() {
         let caused = match step {
             Step::Crash(_) => {
@@ -47,8 +49,11 @@ pub fn disruptions(steps: &[Step]) -> Vec<(usize, Disruption)> {
                 vec![Disruption::Stop(Signal::Kill)]
             }
             Step::Stop(signal) => vec![Disruption::Stop(*signal)],
-            Step::Restart if down => vec![Disruption::Start],
-            Step::Restart => vec![Disruption::Stop(Signal::Kill), Disruption::Start],
+            Step::Restart(mode) if down => vec![Disruption::Start(mode.clone())],
+            Step::Restart(mode) => vec![
+                Disruption::Stop(Signal::Kill),
+                Disruption::Start(mode.clone()),
+            ],
             Step::LagWatch(lag) => vec![Disruption::Lag(lag.of.clone(), lag.by.0)],
             Step::FreezeWatch(watch) => vec![Disruption::Freeze(watch.of.clone())],
             Step::DropWatch(watch) => vec![Disruption::Drop(watch.of.clone())],
@@ -59,7 +64,7 @@ pub fn disruptions(steps: &[Step]) -> Vec<(usize, Disruption)> {
         for disruption in caused {
             match &disruption {
                 Disruption::Stop(_) => down = true,
-                Disruption::Start => down = false,
+                Disruption::Start(mode) => (down, in_mode) = (false, mode.is_some()),
                 Disruption::HealWatches => faulty.clear(),
                 Disruption::Lag(of, _) | Disruption::Freeze(of) => drop(faulty.insert(of.clone())),
                 Disruption::Drop(of) | Disruption::Expire(of) => drop(faulty.remove(of)),
@@ -68,7 +73,8 @@ pub fn disruptions(steps: &[Step]) -> Vec<(usize, Disruption)> {
         }
     }
     found.extend((!faulty.is_empty()).then_some((steps.len(), Disruption::HealWatches)));
-    found.extend(down.then_some((steps.len(), Disruption::Start)));
+    found.extend((in_mode && !down).then_some((steps.len(), Disruption::Stop(Signal::Kill))));
+    found.extend((in_mode || down).then_some((steps.len(), Disruption::Start(None))));
     found
 }
 
@@ -87,8 +93,15 @@ pub fn check(scenario: &Scenario) -> Result<(), Mistake> {
         ) => Some(version.0.as_str()),
         _ => None,
     }));
+    let patches = scenario.steps.iter().filter_map(|step| match step {
+        Step::Act(Action::Edit | Action::Mode, change) => {
+            change.patch.as_ref().map(|name| name.0.as_str())
+        }
+        _ => None,
+    });
     let mut walk = Walk {
         versions,
+        patches: patches.collect(),
         ..Walk::default()
     };
     for (index, invariant) in scenario.always.iter().enumerate() {
@@ -123,10 +136,12 @@ pub fn check(scenario: &Scenario) -> Result<(), Mistake> {
 #[derive(Default)]
 struct Walk<'a> {
     versions: BTreeSet<&'a str>,
+    patches: BTreeSet<&'a str>,
     saved: BTreeSet<String>,
     intent: Intent,
     crash: Option<usize>,
     down: bool,
+    has_hold: bool,
 }
 
 impl Walk<'_> {
@@ -139,8 +154,21 @@ impl Walk<'_> {
             | Step::Break(Break { version, .. }) => version.as_deref(),
             _ => None,
         };
-        let mut versions = expressions.iter().flat_map(|e| e.versions()).chain(chosen);
-        if let Some(version) = versions.find(|version| !self.versions.contains(version)) {
+        let versions = expressions.iter().flat_map(|e| e.versions()).chain(chosen);
+        let mut patches = versions
+            .clone()
+            .flat_map(|version| version.split('+').skip(1))
+            .chain(expressions.iter().flat_map(|e| e.fields_of("tracks")));
+        if let Some(patch) = patches.find(|patch| !self.patches.contains(patch)) {
+            return Err(format!(
+                "no step makes a patch `{patch}`; {}",
+                suggest(patch, &self.patches)
+            ));
+        }
+        let mut bases = versions
+            .filter(|version| !version.starts_with('+'))
+            .filter_map(|version| version.split('+').next());
+        if let Some(version) = bases.find(|version| !self.versions.contains(version)) {
             let hint = suggest(version, &self.versions);
             return Err(format!("no step asks for version `{version}`; {hint}"));
         }
@@ -153,13 +181,16 @@ impl Walk<'_> {
     }
 
     fn step(&mut self, index: usize, step: &Step) -> Result<(), &'static str> {
+        if let Some((Some(_), true)) = step.denial() {
+            return Err("keep one of `denied` and `mayBeDenied`");
+        }
         match step {
             Step::Act(action, change) => return self.action(*action, change),
             Step::Write(write) if write.details().object.is_none() => {
                 return Err("missing key `object`");
             }
             Step::Remember(values) => self.saved.extend(values.keys().cloned()),
-            Step::Crash(_) | Step::Stop(_) | Step::Restart if self.crash.is_some() => {
+            Step::Crash(_) | Step::Stop(_) | Step::Restart(_) if self.crash.is_some() => {
                 return Err("a crash is still to come; put `until: crashed` before this step");
             }
             Step::Crash(_) => self.crash = Some(index),
@@ -171,13 +202,35 @@ impl Walk<'_> {
             }
             Step::Stop(_) if self.down => return Err("the controller is down; `restart` it first"),
             Step::Stop(_) => self.down = true,
-            Step::Restart => self.down = false,
+            Step::Restart(_) => self.down = false,
+            Step::Hold(_) => self.has_hold = true,
+            Step::Scrape => drop(self.saved.insert("metrics".to_owned())),
+            Step::Until(condition) if condition.reads("held") && !self.has_hold => {
+                return Err("nothing is to be held; put a `hold` step before this one");
+            }
+            Step::Until(condition) if condition.reads("done") && self.down => {
+                return Err("the controller is down, and can't get done; `restart` it first");
+            }
+            Step::Until(condition) if condition.reads("done") && !self.intent.exists => {
+                return Err("there is no workload to be done; `create` it first");
+            }
             _ => {}
         }
         Ok(())
     }
 
     fn action(&mut self, action: Action, change: &Change) -> Result<(), &'static str> {
+        if change
+            .max_unavailable
+            .as_ref()
+            .is_some_and(Amount::exceeds_all)
+        {
+            return Err("`maxUnavailable` is at most 100%");
+        }
+        let is_known_patch = change
+            .patch
+            .as_ref()
+            .is_some_and(|name| self.intent.patches.contains_key(&name.0));
         match action {
             Action::Create if self.intent.exists => {
                 return Err("the workload exists; use `update`");
@@ -192,6 +245,19 @@ impl Walk<'_> {
             }
             Action::Update if change.version.is_none() && change.flaw.is_some() => {
                 return Err("a flaw belongs to a version; add `version`");
+            }
+            Action::Update if self.intent.after(action, change).is_same_spec(&self.intent) => {
+                return Err("this changes nothing; name a new version, as in `update: v2`");
+            }
+            Action::Mode if change.concurrent.is_none() => return Err("missing key `concurrent`"),
+            Action::Edit if change.patch.is_none() => return Err("missing key `patch`"),
+            Action::Edit if !self.intent.concurrent => {
+                return Err(
+                    "a patch needs its mode; put `mode: {concurrent: true}` before this step",
+                );
+            }
+            Action::Track | Action::WithdrawPatch | Action::RevertPatch if !is_known_patch => {
+                return Err("name a `patch` that an earlier `edit` has made");
             }
             Action::Withdraw if self.intent.earlier.is_empty() => {
                 return Err("there is no update to withdraw; put an `update` before this step");

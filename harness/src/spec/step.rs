@@ -6,10 +6,10 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::document::{Content, Document};
-use super::error::{SpecError, suggest};
 use super::expression::{Condition, Expression, scope};
+use super::feature::ActionName;
 use super::intent::{Action, Change};
+use super::patch::PatchName;
 use super::rule::Invariant;
 use super::values::Span;
 use super::writes::{ObjectWrite, Write};
@@ -18,6 +18,7 @@ use super::writes::{ObjectWrite, Write};
 #[serde(from = "Spelling")]
 pub enum Step {
     Act(Action, Change),
+    Do(Do),
     Write(Write),
     Until(Condition),
     Sees(Condition),
@@ -25,6 +26,7 @@ pub enum Step {
     Expect(Condition),
     Always(Invariant),
     Remember(BTreeMap<String, Expression<scope::Lane>>),
+    Scrape,
     Kubelet(Kubelet),
     KeepUnready(Keep),
     KeepTerminating(Keep),
@@ -36,7 +38,8 @@ pub enum Step {
     Crash(Crash),
     Heal,
     Stop(Signal),
-    Restart,
+    /// With the arguments of one of the profile's modes, if it names one.
+    Restart(Option<String>),
     LagWatch(Lag),
     FreezeWatch(Watched),
     DropWatch(Watched),
@@ -57,6 +60,13 @@ enum Spelling {
     Withdraw(Change),
     Touch(Change),
     Delete(Change),
+    Mode(Change),
+    Edit(Change),
+    Track(Change),
+    WithdrawPatch(Change),
+    RevertPatch(Change),
+    Do(Do),
+    Scrape(Nothing),
     Apply(ObjectWrite),
     Patch(ObjectWrite),
     Remove(ObjectWrite),
@@ -77,7 +87,7 @@ enum Spelling {
     Crash(Crash),
     Heal(Nothing),
     Stop(Stop),
-    Restart(Nothing),
+    Restart(Restart),
     LagWatch(Lag),
     FreezeWatch(Watched),
     DropWatch(Watched),
@@ -97,6 +107,13 @@ impl From<Spelling> for Step {
             Spelling::Withdraw(change) => Self::Act(Action::Withdraw, change),
             Spelling::Touch(change) => Self::Act(Action::Touch, change),
             Spelling::Delete(change) => Self::Act(Action::Delete, change),
+            Spelling::Mode(change) => Self::Act(Action::Mode, change),
+            Spelling::Edit(change) => Self::Act(Action::Edit, change),
+            Spelling::Track(change) => Self::Act(Action::Track, change),
+            Spelling::WithdrawPatch(change) => Self::Act(Action::WithdrawPatch, change),
+            Spelling::RevertPatch(change) => Self::Act(Action::RevertPatch, change),
+            Spelling::Do(action) => Self::Do(action),
+            Spelling::Scrape(Nothing {}) => Self::Scrape,
             Spelling::Apply(write) => Self::Write(Write::Apply(write)),
             Spelling::Patch(write) => Self::Write(Write::Patch(write)),
             Spelling::Remove(write) => Self::Write(Write::Remove(write)),
@@ -117,7 +134,7 @@ impl From<Spelling> for Step {
             Spelling::Crash(fault) => Self::Crash(fault),
             Spelling::Heal(Nothing {}) => Self::Heal,
             Spelling::Stop(stop) => Self::Stop(stop.signal),
-            Spelling::Restart(Nothing {}) => Self::Restart,
+            Spelling::Restart(restart) => Self::Restart(restart.mode),
             Spelling::LagWatch(lag) => Self::LagWatch(lag),
             Spelling::FreezeWatch(watched) => Self::FreezeWatch(watched),
             Spelling::DropWatch(watched) => Self::DropWatch(watched),
@@ -145,6 +162,7 @@ impl Step {
     pub fn expressions(&self) -> Vec<&Expression<scope::Lane>> {
         match self {
             Self::Remember(values) => values.values().collect(),
+            Self::Do(action) => action.on.iter().collect(),
             Self::Write(write) => write
                 .details()
                 .object
@@ -170,11 +188,29 @@ impl Step {
         }
     }
 
+    /// For a step that writes: the text that a denial must have, and whether one is allowed anyway.
+    pub fn denial(&self) -> Option<(Option<&str>, bool)> {
+        match self {
+            Self::Act(_, change) => Some((change.denied.as_deref(), change.may_be_denied)),
+            Self::Do(action) => Some((action.denied.as_deref(), action.may_be_denied)),
+            Self::Write(write) => Some((
+                write.details().denied.as_deref(),
+                write.details().may_be_denied,
+            )),
+            _ => None,
+        }
+    }
+
     /// Whether time passes in it.
     pub fn waits(&self) -> bool {
         matches!(
             self,
-            Self::Until(_) | Self::Sees(_) | Self::Stays(_) | Self::Expect(_) | Self::Remember(_)
+            Self::Until(_)
+                | Self::Sees(_)
+                | Self::Stays(_)
+                | Self::Expect(_)
+                | Self::Remember(_)
+                | Self::Scrape
         )
     }
 
@@ -197,6 +233,27 @@ impl Step {
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Restart {
+    mode: Option<String>,
+}
+
+/// Runs one of the profile's actions that changes nothing in what is asked for.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Do {
+    pub action: ActionName,
+    /// A unit, or a list of them, to run it for.
+    pub on: Option<Expression<scope::Lane>>,
+    pub patch: Option<PatchName>,
+    #[serde(default)]
+    pub args: Value,
+    pub denied: Option<String>,
+    #[serde(default)]
+    pub may_be_denied: bool,
+}
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stays {
@@ -208,6 +265,9 @@ pub struct Stays {
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Kubelet {
+    /// Leaves `lastTransitionTime` out of the conditions that it sets.
+    #[serde(rename = "omitsTimes")]
+    pub omits_times: bool,
     pub pace: Pace,
     pub order: Order,
 }
@@ -348,115 +408,4 @@ pub struct Lag {
 #[serde(deny_unknown_fields)]
 pub struct Watched {
     pub of: String,
-}
-
-/// The key that a step's bare value stands for: `scale: 5` is `scale: {replicas: 5}`.
-const SHORTHANDS: &[(&str, &str)] = &[
-    ("update", "version"),
-    ("scale", "replicas"),
-    ("partition", "partition"),
-    ("stays", "that"),
-    ("kubelet", "pace"),
-    ("keepUnready", "version"),
-    ("keepTerminating", "version"),
-    ("break", "how"),
-    ("loseReply", "write"),
-    ("hold", "write"),
-    ("stop", "signal"),
-    ("freezeWatch", "of"),
-    ("dropWatch", "of"),
-    ("expireWatch", "of"),
-];
-
-/// The keys that each action takes, beside `denied` and `mayBeDenied`.
-fn keys_of(action: &str) -> Option<&'static [&'static str]> {
-    const SETTINGS: &[&str] = &[
-        "minReadySeconds",
-        "volumeClaims",
-        "replicas",
-        "version",
-        "flaw",
-        "maxUnavailable",
-        "maxSurge",
-        "partition",
-    ];
-    Some(match action {
-        "create" => SETTINGS,
-        "update" => &SETTINGS[2..],
-        "scale" => &["replicas"],
-        "partition" | "withdraw" => &["partition"],
-        "delete" => &["foreground"],
-        "pause" | "resume" | "touch" => &[],
-        _ => return None,
-    })
-}
-
-/// Rewrites a step's short forms into its full one.
-pub(super) fn expand(step: &mut Document) -> Result<(), SpecError> {
-    if let Content::Scalar(Value::String(name)) = &step.content {
-        step.content = Content::Map(vec![(name.clone(), step.with(Content::Map(Vec::new())))]);
-    }
-    let (name, argument) = match &mut step.content {
-        Content::Map(entries) => match entries.as_mut_slice() {
-            [(name, argument)] => (name.as_str(), argument),
-            [(first, _), (second, place), ..] => {
-                return Err(place.error(format!(
-                    "a step does one thing; start `{second}` with `- `, or indent it under `{first}`"
-                )));
-            }
-            [] => return Err(step.origin.error("this step is empty; remove it")),
-        },
-        _ => return Err(step.error("expected a step, such as `until: done`")),
-    };
-    let shorthand = SHORTHANDS.iter().find(|(step, _)| *step == name);
-    match (&argument.content, shorthand) {
-        (Content::Scalar(Value::Null), _) => argument.content = Content::Map(Vec::new()),
-        (Content::Scalar(_), Some((_, key))) => {
-            argument.content = Content::Map(vec![((*key).to_owned(), argument.clone())]);
-        }
-        _ => {}
-    }
-    if let (Some(keys), Content::Map(entries)) = (keys_of(name), &argument.content) {
-        let keys = || keys.iter().copied().chain(["denied", "mayBeDenied"]);
-        if let Some((key, place)) = entries.iter().find(|(key, _)| !keys().any(|k| k == key)) {
-            return Err(place.error(format!(
-                "`{name}` has no key `{key}`; {}",
-                suggest(key, keys())
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// An expanded step on one line, in its short form where it has one.
-pub(super) fn describe(step: &Value) -> String {
-    let Some((name, argument)) = step.as_object().and_then(|step| step.iter().next()) else {
-        return step.to_string();
-    };
-    let shorthand = SHORTHANDS.iter().find(|(step, _)| step == name);
-    match (argument.as_object(), shorthand) {
-        (Some(keys), _) if keys.is_empty() => name.clone(),
-        (Some(keys), Some((_, key))) if keys.len() == 1 && keys.contains_key(*key) => {
-            format!("{name}: {}", flow(&keys[*key]))
-        }
-        _ => format!("{name}: {}", flow(argument)),
-    }
-}
-
-fn flow(value: &Value) -> String {
-    match value {
-        Value::Object(fields) => {
-            let fields: Vec<String> = fields
-                .iter()
-                .map(|(k, v)| format!("{k}: {}", flow(v)))
-                .collect();
-            format!("{{{}}}", fields.join(", "))
-        }
-        Value::Array(items) => format!(
-            "[{}]",
-            items.iter().map(flow).collect::<Vec<_>>().join(", ")
-        ),
-        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
-        other => other.to_string(),
-    }
 }

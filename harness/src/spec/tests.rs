@@ -77,6 +77,14 @@ fn assert_says(error: &SpecError, place: &str, message: &str) {
 #[case("requires: [partitions]", 6, "did you mean `partition`?")]
 #[case("matirx: {}", 6, "did you mean `matrix`?")]
 #[case("matrix: {a: [1, '1']}", 6, "lists a value twice")]
+#[case("  - expect: !done && live() == 2", 6, "put the whole value in quotes")]
+#[case("  - expect: ! done", 6, "put the whole value in quotes")]
+#[case("  - until: status.readyReplicas == 1", 6, "expected one of: observed")]
+#[case("  - until done", 6, "did you mean `until: done`?")]
+#[case("  - update:", 6, "this changes nothing")]
+#[case("  - until: held", 6, "nothing is to be held")]
+#[case("  - stop\n  - until: done", 7, "the controller is down")]
+#[case("  - until: carrying('b') == 0", 6, "no step makes a patch `b`")]
 #[case("title: again", 6, "duplicate")]
 fn a_mistake_in_a_scenario_has_a_line_and_a_cure(
     #[case] more: &str,

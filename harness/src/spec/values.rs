@@ -68,6 +68,12 @@ impl fmt::Display for Kind {
 #[serde(try_from = "Value")]
 pub struct Amount(Value);
 
+impl Amount {
+    pub(super) fn exceeds_all(&self) -> bool {
+        self.0.as_str().and_then(percentage) > Some(100)
+    }
+}
+
 impl TryFrom<Value> for Amount {
     type Error = String;
 

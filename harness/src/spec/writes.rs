@@ -29,6 +29,8 @@ pub struct ObjectWrite {
     /// The workload, when left out.
     pub object: Option<Object>,
     pub subresource: Option<String>,
+    /// A JSON patch, to send in place of the object.
+    pub operations: Option<Template<scope::Lane>>,
     #[serde(default, rename = "type")]
     pub patch_type: PatchType,
     pub denied: Option<String>,

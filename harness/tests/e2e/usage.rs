@@ -84,8 +84,10 @@ fn a_run_of_nothing_is_exit_4(#[case] flags: &str, #[case] reason: &str) {
     assert!(project.read("junit.xml").contains(reason));
 }
 
-#[test]
-fn reports_go_to_the_artifacts_folder_and_never_outlast_a_later_run() {
+#[rstest]
+fn reports_go_to_the_artifacts_folder_and_never_outlast_a_later_run(
+    #[values("run --profile deploymnet", "run --jobs x")] bad: &str,
+) {
     let project = Project::new();
     let run = |line: &str| {
         Ran::from(
@@ -98,7 +100,7 @@ fn reports_go_to_the_artifacts_folder_and_never_outlast_a_later_run() {
     };
     run("run --profile deployment --filter no-such-scenario").exits(4);
     assert!(project.path("artifacts/junit.xml").exists());
-    run("run --profile deploymnet").exits(2);
+    run(bad).exits(2);
     assert!(
         !project.path("artifacts/junit.xml").exists()
             && !project.path("artifacts/report.json").exists()
@@ -110,6 +112,6 @@ fn list_shows_what_there_is() {
     Project::new()
         .run("list")
         .exits(0)
-        .says("Profiles: daemonset, deployment, statefulset")
+        .says("Profiles: daemonset, deployment, reference")
         .says("\nrestart-recovery\n");
 }

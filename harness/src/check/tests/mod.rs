@@ -133,6 +133,49 @@ fn named_rules(
     assert_eq!(during_update(rule, create, lines), expected);
 }
 
+#[rstest]
+#[case::the_surplus_goes_whatever_else_is_down(
+    "unready a; status 2; quiet; unready b; status 1; quiet; delete c",
+    "pass"
+)]
+#[case::but_only_the_surplus("status 3; quiet; delete c; delete b; delete a", "within-budget")]
+fn scaling_in_excuses_as_many_take_downs_as_it_asks_for(
+    #[case] lines: &str,
+    #[case] expected: &str,
+) {
+    let story = Story::new(
+        "within-budget",
+        "",
+        "update: {version: v2, replicas: 2}, until: 'true'",
+    );
+    assert_eq!(
+        outcome(&story.verdict(&format!("step; step; {lines}; reached"))),
+        expected
+    );
+}
+
+#[test]
+fn a_spec_that_asked_for_no_update_excuses_none() {
+    let story = Story::new(
+        "within-partition",
+        "",
+        "update: {version: v2, partition: 3}, until: 'true'",
+    );
+    assert_eq!(
+        outcome(&story.verdict("step; step; delete a; reached")),
+        "within-partition"
+    );
+}
+
+#[test]
+fn a_failure_does_not_hide_a_fault_that_never_fired() {
+    let story = Story::new("", "", "hold: any, expect: ready() == 2");
+    assert_eq!(
+        outcome(&story.verdict("step; step; reached")),
+        "expect empty-pass"
+    );
+}
+
 const TWO_ROLLED: &str = "delete a; gone a; create a v2; ready a; delete b; gone b; create b v2; ready b; delete c; gone c; create c v2";
 
 #[rstest]
@@ -145,6 +188,7 @@ const TWO_ROLLED: &str = "delete a; gone a; create a v2; ready a; delete b; gone
 #[case::a_unit_touched_at_rest(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; delete a"), "rests-when-done")]
 #[case::a_write_loop(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; status 3 done; status 3 done; status 3 done"), "rests-when-done")]
 #[case::work_after_an_outside_change(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; evict a; gone a; create a v2"), "pass")]
+#[case::a_loop_of_new_objects(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; litter; litter; litter"), "rests-when-done")]
 #[case::an_exit("exited", "keeps-running")]
 fn rules_that_are_always_on(#[case] lines: &str, #[case] expected: &str) {
     assert_eq!(during_update("", "", lines), expected);

@@ -17,7 +17,7 @@ status:
   done: workload.status.done
   ready: workload.status.ready
 features: [rolling-update]
-budget: {maxUnavailable: spec.maxUnavailable, maxSurge: spec.maxSurge}
+budget: {BUDGET}
 strategies:
   only: {defaults: {maxUnavailable: 1, maxSurge: 0}}
 ";
@@ -44,8 +44,14 @@ impl Story {
             .unwrap()
             .remove(0)
             .scenario;
+        // A budget that a profile states is checked, and each test is about one rule.
+        let budget = match always {
+            "within-budget" => "maxUnavailable: spec.maxUnavailable",
+            "within-surge" => "maxSurge: spec.maxSurge",
+            _ => "",
+        };
         let profile = Profile::load(
-            Document::parse("p", PROFILE).unwrap(),
+            Document::parse("p", &PROFILE.replace("BUDGET", budget)).unwrap(),
             &[],
             &|_, _| unreachable!(),
         )
@@ -105,6 +111,16 @@ impl Story {
                 ["exited"] => self.mark(Event::ControllerExited("exit status: 2".into())),
                 ["wait", seconds] => self.ms += seconds.parse::<u64>().unwrap() * 1000,
                 ["status", ready, flags @ ..] => self.status(ready.parse().unwrap(), flags),
+                ["litter"] => {
+                    let metadata = json!({"name": self.rv.to_string(), "uid": self.rv.to_string()});
+                    self.write(
+                        Actor::Controller,
+                        Verb::Create,
+                        "Revision",
+                        json!({"metadata": metadata}),
+                        false,
+                    );
+                }
                 ["create", name, version] => self.create(name, version),
                 [what, name] => self.pod(what, name),
                 _ => panic!("can't tell `{line}`"),

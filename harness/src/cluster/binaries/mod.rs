@@ -52,8 +52,8 @@ pub enum BinariesError {
     NoVersion { path: PathBuf, problem: String },
     #[error(
         "could not get {missing} for Kubernetes {version}. Tried:\n  - {}\n\
-         Put micromamba, mamba or conda on PATH and rollcheck will install them from conda-forge, \
-         or put them in a folder and name it in KUBEBUILDER_ASSETS.",
+         With micromamba, mamba or conda on PATH, and ROLLCHECK_OFFLINE unset, rollcheck will install them from conda-forge, \
+         or you can put them in a folder and name it in KUBEBUILDER_ASSETS.",
         tried.join("\n  - ")
     )]
     NotFound {

@@ -4,7 +4,7 @@
 mod commands;
 mod files;
 mod options;
-mod port;
+
 #[cfg(test)]
 mod tests;
 
@@ -18,9 +18,9 @@ use tokio::process::Command;
 use tokio::time::sleep;
 
 use self::options::Options;
-use self::port::ReservedPort;
+
 use super::program::Program;
-use super::{Api, ApiError, Binaries};
+use super::{Api, ApiError, Binaries, ReservedPort};
 use crate::process::ScratchDir;
 
 /// Why a control plane did not start, or did not last.

@@ -93,6 +93,7 @@ impl Lane<'_> {
                 .into_iter()
                 .flat_map(|name| self.patterns(name))
                 .collect(),
+            "brings-up" => self.patterns("creates-unit"),
             "takes-down" => self.patterns("deletes-unit"),
             "records-revision" => vec![plain(&[Verb::Create], "controllerrevisions")],
             "writes-status" => vec![plain(&[], &status)],
@@ -147,12 +148,10 @@ impl Lane<'_> {
             .map_err(|_| Stop::Other("the run ended".into()))?;
         match disruption {
             Disruption::Stop(_) => {
-                self.is_down = true;
                 self.gate.reopen();
-                self.catch_up(&self.kinds()).await?;
-                self.journal.record(Event::ControllerStopped)?;
+                self.note_stop().await?;
             }
-            Disruption::Start => {
+            Disruption::Start(_) => {
                 self.is_down = false;
                 self.journal.record(Event::ControllerStarted)?;
             }
@@ -170,14 +169,34 @@ impl Lane<'_> {
         Ok(())
     }
 
+    /// Stops the controller for this lane alone, and leaves its process to serve its webhooks.
+    pub(super) async fn fence(&mut self) -> Result<(), Stop> {
+        self.gate.fence(self.step);
+        while self.gate.has_requests_in_flight() {
+            self.journal
+                .listen(Instant::now() + self.stage.pace.window())
+                .await?;
+        }
+        self.note_stop().await
+    }
+
+    async fn note_stop(&mut self) -> Result<(), Stop> {
+        self.catch_up(&self.kinds.clone()).await?;
+        if !std::mem::replace(&mut self.is_down, true) {
+            self.journal.record(Event::ControllerStopped)?;
+        }
+        Ok(())
+    }
+
     fn watch_target(&self, name: Option<&str>) -> WatchTarget {
         let kind = match name {
             Some("units") => Some(Kind::core("Pod")),
             Some("workload") => Some(self.rollout.workload_kind.clone()),
             _ => self
-                .kinds()
-                .into_iter()
-                .find(|kind| Some(kind.kind.as_str()) == name),
+                .kinds
+                .iter()
+                .find(|kind| Some(kind.kind.as_str()) == name)
+                .cloned(),
         };
         kind.map_or(WatchTarget::All, |kind| {
             WatchTarget::Resource(self.stage.recorder.resource(&kind).plural.clone())

@@ -24,8 +24,8 @@ pub struct Journal<'a> {
     pub last_change: Instant,
     /// The same, for units alone.
     pub last_unit_change: Instant,
-    /// When the controller's present run of refused writes began.
-    pub refused_since: Option<Instant>,
+    /// When the controller's present run of refused writes began, and how many it has had.
+    pub refusals: Option<(Instant, u32)>,
     pub faults_fired: u64,
     pub is_aborted: bool,
     is_marked_quiet: bool,
@@ -43,7 +43,7 @@ impl<'a> Journal<'a> {
     ) -> Self {
         let started = Instant::now();
         Self {
-            world: World::new(rollout, &header),
+            world: World::new(rollout, &header.lane, header.started),
             nodes: Nodes::new(&header.lane, header.seed),
             history: History {
                 header,
@@ -55,7 +55,7 @@ impl<'a> Journal<'a> {
             changes: 0,
             last_change: started,
             last_unit_change: started,
-            refused_since: None,
+            refusals: None,
             faults_fired: 0,
             is_aborted: false,
             is_marked_quiet: false,
@@ -70,6 +70,7 @@ impl<'a> Journal<'a> {
         let entry = self.entry(at, event);
         let applied = self.world.apply(&entry);
         match &entry.event {
+            Event::Change(change) if change.kind == "Event" => {}
             Event::Change(change) => {
                 let unit = self.world.units.get(change.uid());
                 self.nodes
@@ -78,11 +79,11 @@ impl<'a> Journal<'a> {
                 self.stir(at, change.kind == "Pod");
             }
             Event::Request(request) if request.is_refused() => {
-                self.refused_since.get_or_insert(at);
+                self.refusals.get_or_insert((at, 0)).1 += 1;
             }
             Event::Step(_) | Event::Intent(_) | Event::Released => self.stir(at, true),
             Event::ControllerStarted => {
-                self.refused_since = None;
+                self.refusals = None;
                 self.stir(at, true);
             }
             Event::Fired(_) => self.faults_fired += 1,

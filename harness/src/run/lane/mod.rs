@@ -1,6 +1,7 @@
 //! One try of one scenario, in a namespace and on nodes of its own. A lane drives and records;
 //! it never judges.
 
+mod actions;
 mod faults;
 mod journal;
 mod steps;
@@ -16,6 +17,7 @@ use tokio::sync::{SemaphorePermit, mpsc, oneshot};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+pub use self::actions::sample_workload;
 use self::journal::Journal;
 use super::recorder::RecorderError;
 use super::stage::Stage;
@@ -24,7 +26,7 @@ use crate::cluster::ApiError;
 use crate::controller::Exit;
 use crate::history::{Entry, Event, Header, History};
 use crate::proxy::{Gate, Sink, WatchTarget};
-use crate::spec::{EvalError, Intent, Kind, LANE_LABEL, Rollout, Scenario};
+use crate::spec::{Admission, EvalError, Intent, Kind, LANE_LABEL, Rollout, Scenario, TWICE_LABEL};
 
 /// Every lane's name starts so, and has one length, so that none is part of another.
 pub const NAME_PREFIX: &str = "lane-";
@@ -94,6 +96,7 @@ struct Lane<'a> {
     rollout: &'a Arc<Rollout>,
     stuck_steps: &'a [usize],
     name: String,
+    kinds: Vec<Kind>,
     gate: Arc<Gate>,
     journal: Journal<'a>,
     step: usize,
@@ -136,7 +139,15 @@ impl<'a> Lane<'a> {
         job: Option<SemaphorePermit<'a>>,
     ) -> Self {
         let (sender, inbox) = mpsc::unbounded_channel();
-        let sink: Sink = Arc::new(move |event| drop(sender.send((Instant::now(), event))));
+        let mut kinds = one.rollout.kinds();
+        kinds.extend(one.scenario.kinds());
+        // The recorder also follows the kinds that only other scenarios ask for.
+        let names: Vec<String> = kinds.iter().map(|kind| kind.kind.clone()).collect();
+        let sink: Sink = Arc::new(move |event| {
+            if !matches!(&event, Event::Change(change) if !names.contains(&change.kind)) {
+                let _ = sender.send((Instant::now(), event));
+            }
+        });
         stage.recorder.open_lane(&name, Arc::clone(&sink));
         let header = Header {
             version: Header::VERSION,
@@ -157,6 +168,7 @@ impl<'a> Lane<'a> {
             gate: stage.proxy.open_lane(&name, sink),
             journal: Journal::new(&one.rollout, header, inbox),
             name,
+            kinds: kinds.into_iter().collect(),
             step: 0,
             intent: Arc::default(),
             job,
@@ -173,7 +185,8 @@ impl<'a> Lane<'a> {
                 .await
                 .map_err(Stop::Other)?;
         }
-        let namespace = json!({"metadata": {"name": self.name, "labels": {LANE_LABEL: self.name}}});
+        let labels = json!({LANE_LABEL: self.name, TWICE_LABEL: (self.scenario.admission == Admission::Twice).to_string()});
+        let namespace = json!({"metadata": {"name": self.name, "labels": labels}});
         self.stage
             .pace
             .timed(self.stage.api.create("/api/v1/namespaces", &namespace))
@@ -181,22 +194,16 @@ impl<'a> Lane<'a> {
         Ok(())
     }
 
-    fn kinds(&self) -> Vec<Kind> {
-        let mut kinds = self.rollout.kinds();
-        kinds.extend(self.scenario.kinds());
-        kinds.into_iter().collect()
-    }
-
-    /// Takes the workload and what has no namespace out of the other lanes' way. The namespace
-    /// stays, since deleting one costs the API server more than most scenarios do.
+    /// Takes a workload that is not at rest, and what has no namespace, out of the other lanes' way.
+    /// The namespace stays, since deleting one costs the API server more than most scenarios do.
     async fn close(mut self, last: Option<Event>) -> Finished {
         let (stage, name) = (self.stage, self.name.clone());
         stage.proxy.close_lane(&name);
         stage.recorder.close_lane(&name);
         let is_at_rest = self.journal.world.shortfalls().is_empty();
-        for kind in self.kinds() {
-            let resource = stage.recorder.resource(&kind);
-            let is_workload = kind == self.rollout.workload_kind;
+        for kind in &self.kinds {
+            let resource = stage.recorder.resource(kind);
+            let is_workload = *kind == self.rollout.workload_kind;
             if !is_at_rest && (is_workload || !resource.namespaced) {
                 let selector = if is_workload {
                     String::new()
@@ -214,7 +221,9 @@ impl<'a> Lane<'a> {
         }
         // What is still in the inbox may be the very cause of an early end.
         let _ = self.journal.drain();
-        if let Some(event) = last { self.journal.append(event); }
+        if let Some(event) = last {
+            self.journal.append(event);
+        }
         self.journal.finish()
     }
 }

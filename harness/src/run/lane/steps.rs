@@ -6,12 +6,13 @@ use super::wait::Goal;
 use super::{Lane, Stop};
 use crate::history::Event;
 use crate::nodes::Move;
-use crate::spec::Step;
+use crate::spec::{Disruption, Step};
 
 impl Lane<'_> {
     pub(super) async fn play(&mut self) -> Result<(), Stop> {
         self.prepare().await?;
         let (scenario, disruptions) = (self.scenario, self.scenario.disruptions());
+        let mut postponed = None;
         for index in 0..=scenario.steps.len() {
             self.step = index;
             self.journal.record(Event::Step(index))?;
@@ -19,17 +20,58 @@ impl Lane<'_> {
             if let Some(step) = scenario.steps.get(index) {
                 self.take(step).await?;
             }
-            for (_, disruption) in disruptions.iter().filter(|(step, _)| *step == index) {
-                self.join(disruption).await?;
+            for (position, (_, disruption)) in disruptions
+                .iter()
+                .enumerate()
+                .filter(|(_, (step, _))| *step == index)
+            {
+                // With its webhooks gone, the API server would turn down whatever is written while the
+                // controller is down. So the process stays until just before its next start.
+                let until = disruptions
+                    .get(position + 1)
+                    .map_or(index, |(step, _)| *step);
+                let is_written_to = scenario.steps[index..until]
+                    .iter()
+                    .any(|step| step.denial().is_some());
+                if matches!(disruption, Disruption::Stop(_))
+                    && is_written_to
+                    && self.rollout.has_webhooks()
+                {
+                    self.fence().await?;
+                    postponed = Some(disruption);
+                    continue;
+                }
+                for due in postponed.take().into_iter().chain([disruption]) {
+                    self.join(due).await?;
+                }
             }
         }
         self.wait(Goal::End).await
+    }
+
+    /// Saves the lines of the controller's metrics that name this lane.
+    async fn scrape(&mut self) -> Result<(), Stop> {
+        self.wait(Goal::Rest).await?;
+        let url = self.stage.metrics_url.as_deref().unwrap_or_default();
+        let text = crate::controller::scrape(url)
+            .await
+            .map_err(|error| Stop::Other(format!("could not read {url}: {error}")))?;
+        let lines = text
+            .lines()
+            .filter(|line| line.contains(&self.name))
+            .collect();
+        Ok(self.journal.record(Event::Saved(Map::from_iter([(
+            "metrics".to_owned(),
+            lines,
+        )])))?)
     }
 
     async fn take(&mut self, step: &Step) -> Result<(), Stop> {
         let index = self.step;
         match step {
             Step::Act(action, change) => return self.act(*action, change).await,
+            Step::Do(step) => return self.run_action(step).await,
+            Step::Scrape => return self.scrape().await,
             Step::Write(write) => return self.write_object(write).await,
             Step::Break(breakage) => return self.break_units(breakage).await,
             Step::Until(condition) => return self.wait(Goal::Holds(condition)).await,
@@ -64,7 +106,7 @@ impl Lane<'_> {
             // The checker sees to the first, and the wave to the rest.
             Step::Always(_)
             | Step::Stop(_)
-            | Step::Restart
+            | Step::Restart(_)
             | Step::LagWatch(_)
             | Step::FreezeWatch(_)
             | Step::DropWatch(_)

@@ -17,6 +17,7 @@ const UNANSWERED_WINDOWS: u32 = 10;
 const RESTLESS_WINDOWS: u32 = 30;
 /// After this many deadlines in one step, reaching new states no longer counts as progress.
 const MOST_DEADLINES: u32 = 60;
+const MOST_STALLED_DEADLINES: u32 = 6;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Copy)]
@@ -24,9 +25,9 @@ pub enum Goal<'a> {
     Holds(&'a Condition),
     /// The checker has seen the step's condition hold.
     Seen,
-    /// Quiet, with the kubelet making no move.
+    /// The controller has seen the spec, and the kubelet makes no move.
     Rest,
-    /// The same, as the scenario's last act.
+    /// Quiet, as the scenario's last act.
     End,
     /// The controller has seen the spec, the kubelet has no move left, and no unit has changed
     /// for this long.
@@ -48,6 +49,8 @@ struct Clock {
     began: Instant,
     progress: Instant,
     allowance: Duration,
+    /// How long the controller may have been waiting to retry, as of the last progress.
+    backoff: Duration,
     states: HashSet<(u64, u64)>,
 }
 
@@ -78,7 +81,8 @@ impl Lane<'_> {
                 self.journal.mark_quiet()?;
             }
             let is_met = self.is_met(goal)?;
-            let is_content = is_met && !matches!(goal, Goal::Still(_));
+            let is_content =
+                matches!(goal, Goal::Rest) || (is_met && !matches!(goal, Goal::Still(_)));
             let moves = if is_content {
                 Vec::new()
             } else {
@@ -142,7 +146,8 @@ impl Lane<'_> {
                 &history.entries,
                 self.step,
             ),
-            Goal::Rest | Goal::End => true,
+            Goal::Rest => !self.owes_answer() || world.has_seen_spec()?,
+            Goal::End => true,
             Goal::Still(span) => {
                 let span = span.unwrap_or(self.stage.pace.window() * UNANSWERED_WINDOWS);
                 self.journal.last_unit_change.elapsed() >= span
@@ -170,7 +175,7 @@ impl Lane<'_> {
             let mut expressions = self.scenario.expressions();
             expressions.any(|e| e.reads("leftovers") || e.kinds().any(|read| read == kind.kind))
         };
-        let mut kinds = self.kinds();
+        let mut kinds = self.kinds.clone();
         kinds.retain(|kind| match kind.kind.as_str() {
             // What a Secret holds must be known before the log is written.
             "Secret" if matches!(goal, Goal::End) => true,
@@ -192,23 +197,20 @@ impl Lane<'_> {
     fn clock(&mut self, goal: Goal<'_>) -> Clock {
         let (journal, now) = (&mut self.journal, Instant::now());
         if journal.world.shortfalls().is_empty() {
-            journal.refused_since = None;
+            journal.refusals = None;
         }
-        // A controller that doubles its delays may now wait as long again as it has been refused.
-        let backoff = journal
-            .refused_since
-            .map_or(Duration::ZERO, |since| (now - since).min(LONGEST_BACKOFF));
         let min_ready = Duration::from_secs(journal.world.intent().min_ready_seconds.into());
         let span = if let Goal::Still(Some(span)) = goal {
             span
         } else {
             Duration::ZERO
         };
-        let allowance = self.stage.pace.timing.deadline.0 + backoff + min_ready + span;
+        let allowance = self.stage.pace.timing.deadline.0 + min_ready + span;
         Clock {
             began: now,
             progress: now,
             allowance,
+            backoff: Duration::ZERO,
             states: HashSet::new(),
         }
     }
@@ -218,6 +220,7 @@ impl Lane<'_> {
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
         if clock.began.elapsed() < clock.allowance * MOST_DEADLINES && clock.states.insert(state) {
             clock.progress = Instant::now();
+            clock.backoff = self.journal.refusals.map_or(Duration::ZERO, backoff);
             self.stage.pace.note_progress();
         }
     }
@@ -225,27 +228,29 @@ impl Lane<'_> {
     /// Lanes share the controller's workers and retries. So one that misses its deadline is left
     /// standing, making room for the next, and has one more once the others have got no further.
     fn expiry(&mut self, clock: &Clock) -> Instant {
-        let own = clock.progress + clock.allowance;
-        // The second deadline guards against false alarms, and a known failure raises none.
-        if Instant::now() < own || self.stuck_steps.contains(&self.step) {
+        let own = clock.progress + clock.allowance + clock.backoff;
+        if Instant::now() < own {
             return own;
         }
         if self.job.take().is_some() {
             // Give the lane that takes its place time to start.
             return Instant::now() + self.stage.pace.window();
         }
-        let pace = &self.stage.pace;
-        own.max(
+        let (pace, deadline) = (&self.stage.pace, self.stage.pace.timing.deadline.0);
+        // The second deadline guards against false alarms, and a known failure raises none.
+        let others = if self.stuck_steps.contains(&self.step) {
+            clock.began
+        } else {
             pace.last_progress()
-                .max(pace.last_stall().unwrap_or(clock.began))
-                + pace.timing.deadline.0,
-        )
-        .min(pace.last_progress().max(own) + pace.timing.deadline.0 * 6)
+        };
+        let patient = own.max(others + deadline);
+        let after_stall = pace.last_stall().map_or(patient, |stall| stall + deadline);
+        after_stall.clamp(patient, patient + deadline * MOST_STALLED_DEADLINES)
     }
 
     /// Ends the lane if its time is truly up. `true` means that it may go on to the next step.
     async fn expire(&mut self, goal: Goal<'_>, clock: &Clock) -> Result<bool, Stop> {
-        self.catch_up(&self.kinds()).await?;
+        self.catch_up(&self.kinds.clone()).await?;
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
         let is_new = clock.began.elapsed() < clock.allowance * MOST_DEADLINES
             && !clock.states.contains(&state);
@@ -274,4 +279,14 @@ impl Lane<'_> {
         self.journal.record(Event::Reached)?;
         Ok(true)
     }
+}
+
+/// A controller that doubles its delays may wait as long again as it has been refused. Kubernetes'
+/// work queue doubles them for every failure, and events can bring on many in no time.
+fn backoff((since, refusals): (Instant, u32)) -> Duration {
+    const FIRST_DELAY: Duration = Duration::from_millis(5);
+    since
+        .elapsed()
+        .max(FIRST_DELAY.saturating_mul(2_u32.saturating_pow(refusals)))
+        .min(LONGEST_BACKOFF)
 }

@@ -1,4 +1,4 @@
-//! A lane's own writes: the user's actions, plain objects, and the work of its nodes.
+//! Sends and records a lane's own writes: those of its steps, and the work of its nodes.
 
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -8,68 +8,36 @@ use super::{Lane, Stop};
 use crate::cluster::{ApiError, PatchKind};
 use crate::history::{Actor, Event, Request};
 use crate::nodes::NodeWrite;
-use crate::spec::{
-    Action, Break, Breakage, Change, Intent, Kind, LANE_LABEL, PatchType, Verb, Write,
-};
+use crate::spec::{Break, Breakage, Intent, Kind, Step, Verb};
 
 /// A write that is ready to send.
-struct Outgoing {
-    request: Request,
-    path: String,
-    format: PatchKind,
-    body: Value,
+pub struct Outgoing {
+    pub request: Request,
+    pub path: String,
+    pub format: PatchKind,
+    pub body: Value,
 }
 
 impl Lane<'_> {
-    pub(super) async fn act(&mut self, action: Action, change: &Change) -> Result<(), Stop> {
-        self.journal.drain()?;
-        let intent = self.journal.world.intent().after(action, change);
-        let nodes = self.journal.nodes.resize(self.rollout.nodes(&intent)?);
-        let mut writes: Vec<_> = nodes
-            .iter()
-            .map(|write| (Kind::core("Node"), self.node_write(Actor::Scenario, write)))
-            .collect();
-        for write in self.rollout.writes_for(action).iter() {
-            writes.push(self.render(write, &intent, change.foreground == Some(true))?);
-        }
-        self.intent.lock().clone_from(&intent);
-        self.submit(
-            writes,
-            Some(intent),
-            change.denied.is_some(),
-            change.may_be_denied,
-        )
-        .await?;
-        self.intent.lock().clone_from(self.journal.world.intent());
-        Ok(())
-    }
-
-    pub(super) async fn write_object(&mut self, write: &Write) -> Result<(), Stop> {
-        self.journal.drain()?;
-        let rendered = self.render(write, self.journal.world.intent(), false)?;
-        self.submit(
-            vec![rendered],
-            None,
-            write.details().denied.is_some(),
-            write.details().may_be_denied,
-        )
-        .await
-    }
-
     /// Sends a step's writes in turn, up to one that is denied, and waits for their events.
-    async fn submit(
+    pub(super) async fn submit(
         &mut self,
         writes: Vec<(Kind, Outgoing)>,
         intent: Option<Intent>,
-        must_deny: bool,
-        may_deny: bool,
     ) -> Result<(), Stop> {
+        let (expected, may_deny) = self
+            .scenario
+            .steps
+            .get(self.step)
+            .and_then(Step::denial)
+            .unwrap_or_default();
+        let must_deny = expected.is_some();
         let (began, mut sent, mut denied) = (Instant::now(), Vec::new(), None);
         for (kind, write) in writes {
             let request = self.send(write).await?;
             match request.code {
                 200..300 => sent.push((kind, request)),
-                400 | 403 | 422 => {
+                400 | 403 | 422 if is_denial(&request) => {
                     denied = Some(request.message.unwrap_or_default());
                     break;
                 }
@@ -176,7 +144,7 @@ impl Lane<'_> {
         Ok(())
     }
 
-    fn node_write(&self, actor: Actor, write: &NodeWrite) -> Outgoing {
+    pub(super) fn node_write(&self, actor: Actor, write: &NodeWrite) -> Outgoing {
         Outgoing {
             request: Request::new(
                 actor,
@@ -188,83 +156,6 @@ impl Lane<'_> {
             format: PatchKind::Merge,
             body: write.body.clone(),
         }
-    }
-
-    fn render(
-        &self,
-        write: &Write,
-        intent: &Intent,
-        in_foreground: bool,
-    ) -> Result<(Kind, Outgoing), Stop> {
-        let details = write.details();
-        let template = details
-            .object
-            .as_ref()
-            .map_or(&self.rollout.workload, |object| &object.0);
-        let kind = template
-            .kind()
-            .unwrap_or_else(|| self.rollout.workload_kind.clone());
-        let mut body = self
-            .journal
-            .world
-            .evaluate_for(intent, |cel| template.render(cel))?;
-        let resource = self.stage.recorder.resource(&kind);
-        if !resource.namespaced && !matches!(write, Write::Remove(_)) {
-            if !body["metadata"]["labels"].is_object() {
-                body["metadata"]["labels"] = json!({});
-            }
-            body["metadata"]["labels"][LANE_LABEL] = self.name.as_str().into();
-        }
-        drop_nulls(&mut body, matches!(write, Write::Patch(_)));
-        let name = body["metadata"]["name"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        let subresource = details
-            .subresource
-            .as_ref()
-            .map_or_else(String::new, |name| format!("/{name}"));
-        let (collection, propagation) = (
-            resource.within(&self.name),
-            if in_foreground {
-                "Foreground"
-            } else {
-                "Background"
-            },
-        );
-        let path = format!("{collection}/{name}{subresource}");
-        let (verb, path, format, body) = match (write, details.patch_type) {
-            (Write::Create(_), _) if subresource.is_empty() => {
-                (Verb::Create, collection, PatchKind::Merge, body)
-            }
-            (Write::Create(_), _) => (Verb::Create, path, PatchKind::Merge, body),
-            (Write::Apply(_), _) => (Verb::Patch, path, PatchKind::Apply, body),
-            (Write::Patch(_), PatchType::Merge) => (Verb::Patch, path, PatchKind::Merge, body),
-            (Write::Patch(_), PatchType::Strategic) => {
-                (Verb::Patch, path, PatchKind::Strategic, body)
-            }
-            (Write::Remove(_), _) => (
-                Verb::Delete,
-                path,
-                PatchKind::Merge,
-                json!({"propagationPolicy": propagation}),
-            ),
-        };
-        let request = Request::new(
-            Actor::Scenario,
-            verb,
-            format!("{}{subresource}", resource.plural),
-            name,
-        );
-        Ok((
-            kind,
-            Outgoing {
-                request,
-                path,
-                format,
-                body,
-            },
-        ))
     }
 
     /// Any answer of the API server is `Ok`.
@@ -296,17 +187,9 @@ impl Lane<'_> {
     }
 }
 
-/// A template's null leaves a key out. In a merge patch it must stay, to remove the key, except
-/// inside a list, which is replaced as a whole.
-fn drop_nulls(value: &mut Value, is_patch: bool) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| is_patch || !field.is_null());
-            fields
-                .values_mut()
-                .for_each(|field| drop_nulls(field, is_patch));
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(item, false)),
-        _ => {}
-    }
+/// A request that the API server could not even read is our mistake or the scenario's.
+fn is_denial(request: &Request) -> bool {
+    let message = request.message.as_deref().unwrap_or_default();
+    message.contains("denied the request")
+        || (request.code != 400 && !message.contains("strict decoding error"))
 }

@@ -27,6 +27,7 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let helpers = [
         root.add_function("objects", objects),
         root.add_function("sum", sum),
+        root.add_function("fromJson", from_json),
         root.add_function("min", cel::functions::min),
         root.add_function("max", cel::functions::max),
         root.add_function("roundUp", scale),
@@ -187,6 +188,16 @@ fn count(
 )]
 fn objects(context: &FunctionContext<'_, '_>, kind: Arc<String>) -> Result<Cel, ExecutionError> {
     fact(context, &kind)
+}
+
+#[expect(
+    clippy::needless_pass_by_value,
+    reason = "the crate passes arguments by value"
+)]
+fn from_json(context: &FunctionContext<'_, '_>, text: Arc<String>) -> Result<Cel, ExecutionError> {
+    serde_json::from_str(&text)
+        .map(|value| to_cel(&value))
+        .map_err(|error| context.error(error))
 }
 
 fn sum(This(items): This<Arc<Vec<Cel>>>) -> Result<Cel, ExecutionError> {

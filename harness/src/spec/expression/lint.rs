@@ -51,6 +51,7 @@ const LIBRARY: &[&str] = &[
     "or",
     "orValue",
     "sum",
+    "fromJson",
     "min",
     "max",
     "roundUp",
@@ -160,6 +161,11 @@ impl Walk {
         if self.functions.contains(&name) {
             return Err(format!("`{name}` is a function; did you mean `{name}()`?"));
         }
+        if name.starts_with('v') && name[1..].starts_with(|c: char| c.is_ascii_digit()) {
+            return Err(format!(
+                "unknown name `{name}`; did you mean `'{name}'`, in quotes?"
+            ));
+        }
         let hint = suggest(name, self.variables.iter().map(|(known, _)| known));
         Err(format!("unknown name `{name}`; {hint}"))
     }
@@ -178,7 +184,7 @@ impl Walk {
                     Ok(*found)
                 } else {
                     let hint = suggest(field, fields.iter().map(|(known, _)| known));
-                    Err(format!("unknown field `{field}`; {hint}"))
+                    Err(format!("there is no field `{field}`; {hint}"))
                 }
             }
             other => Err(format!("{other} has no field `{field}`")),
@@ -223,6 +229,9 @@ impl Walk {
             return self.own_function(name, &call.args, &arguments);
         }
         match name {
+            "roundUp" | "roundDown" if arguments.len() != 2 => {
+                Err(format!("`{name}` takes an amount and a total"))
+            }
             "size" | "int" | "roundUp" | "roundDown" => Ok(Type::Int),
             _ if LIBRARY.contains(&name) => Ok(Type::Unknown),
             _ => {
@@ -249,7 +258,11 @@ impl Walk {
                 ));
             }
             self.uses.counts.insert(name.to_owned());
-            self.uses.versions.extend(literal);
+            // A patch is named as it would be in a version.
+            let prefix = if name == "carrying" { "+" } else { "" };
+            self.uses
+                .versions
+                .extend(literal.map(|text| format!("{prefix}{text}")));
             return Ok(Type::Int);
         }
         let kind = literal.filter(|_| nodes.len() == 1);
@@ -297,6 +310,9 @@ fn operator(name: &str, arguments: &[Type]) -> Result<Type, String> {
             }
         }
         (op::IN, _) => Ok(Type::Bool),
+        (op::INDEX, [Type::List(_), Type::Text]) => {
+            Err("a list is indexed by number; find an item with `exists` or `filter`".into())
+        }
         (op::INDEX, [Type::List(item), _]) => Ok(**item),
         (
             op::ADD | op::SUBSTRACT | op::MULTIPLY | op::DIVIDE | op::MODULO,

@@ -47,7 +47,12 @@ impl<S: Scope> Expression<S> {
         let program = evaluate::ENV.compile(source).map_err(|errors| {
             let problem = errors.errors.first().map_or("", |error| &error.msg);
             let problem = problem.split(" expecting ").next().unwrap_or(problem);
-            format!("`{source}` is not valid CEL: {problem}; compare with `==`, join with `&&`")
+            let hint = match source {
+                _ if source.contains("${") => "leave out the `${` and `}`",
+                _ if !source.is_ascii() => "use plain quotes and spaces",
+                _ => "compare with `==`, join with `&&`, and close each bracket and quote",
+            };
+            format!("`{source}` is not valid CEL: {problem}; {hint}")
         })?;
         let (uses, result) = lint::check(program.expression(), S::VARIABLES, S::FUNCTIONS)?;
         let compiled = Compiled {
@@ -82,7 +87,7 @@ impl<S> Expression<S> {
     }
 
     /// The versions that it counts units of, where they are spelled out.
-    pub fn versions(&self) -> impl Iterator<Item = &str> {
+    pub fn versions(&self) -> impl Iterator<Item = &str> + Clone {
         self.compiled.uses.versions.iter().map(String::as_str)
     }
 
@@ -104,7 +109,8 @@ impl<'de, S: Scope> Deserialize<'de> for Expression<S> {
             Value::String(source) => Self::parse(&source),
             literal @ (Value::Bool(_) | Value::Number(_)) => Self::parse(&literal.to_string()),
             _ => Err(
-                "expected a CEL expression; quote one that holds `: ` or starts with `!`".into(),
+                "expected one CEL expression, not a list or a map; quote one that holds `: `"
+                    .into(),
             ),
         }
         .map_err(D::Error::custom)

@@ -8,7 +8,8 @@ pub trait Scope: Clone + std::fmt::Debug {
 }
 
 /// The functions that count units, of all versions or of the one given.
-pub const COUNTS: [&str; 6] = [
+pub const COUNTS: [&str; 7] = [
+    "carrying",
     "live",
     "ready",
     "available",
@@ -28,6 +29,8 @@ const SPEC: Type = Record(&[
     ("paused", Bool),
     ("volumeClaims", Bool),
     ("touches", Int),
+    ("concurrent", Bool),
+    ("patches", Unknown),
 ]);
 
 const STATUS: Type = Record(&[
@@ -39,6 +42,7 @@ const STATUS: Type = Record(&[
     ("updated", Int),
     ("currentRevision", Text),
     ("updateRevision", Text),
+    ("patches", Int),
 ]);
 
 const UNIT: Type = Record(&[
@@ -53,6 +57,7 @@ const UNIT: Type = Record(&[
     ("midLifecycle", Bool),
     ("node", Text),
     ("claims", Unknown),
+    ("facts", Unknown),
 ]);
 
 /// A scenario's conditions and objects, and a profile's workload and actions.
@@ -67,6 +72,11 @@ impl Scope for Lane {
         ("held", Bool),
         ("refused", Int),
         ("denied", Bool),
+        ("denial", Text),
+        ("tracks", Unknown),
+        ("patch", Unknown),
+        ("unit", UNIT),
+        ("args", Unknown),
         ("spec", SPEC),
         ("status", STATUS),
         (
@@ -90,6 +100,7 @@ impl Scope for Lane {
         "terminating",
         "created",
         "takenDown",
+        "carrying",
         "objects",
     ];
 }
@@ -101,6 +112,14 @@ pub struct Workload;
 impl Scope for Workload {
     const VARIABLES: &'static [(&'static str, Type)] = &[("workload", Unknown), ("spec", SPEC)];
     const FUNCTIONS: &'static [&'static str] = &["objects"];
+}
+
+/// A profile's reading of one patch's track.
+#[derive(Debug, Clone)]
+pub struct Track;
+
+impl Scope for Track {
+    const VARIABLES: &'static [(&'static str, Type)] = &[("workload", Unknown), ("patch", Unknown)];
 }
 
 /// What follows from the user's wishes alone.
@@ -134,6 +153,11 @@ pub struct Launch;
 impl Scope for Launch {
     const VARIABLES: &'static [(&'static str, Type)] = &[
         ("kubeconfig", Text),
-        ("binaries", Record(&[("controllerManager", Text)])),
+        ("certDir", Text),
+        ("ports", Unknown),
+        (
+            "binaries",
+            Record(&[("controllerManager", Text), ("beside", Text)]),
+        ),
     ];
 }

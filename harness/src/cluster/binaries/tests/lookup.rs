@@ -127,8 +127,8 @@ async fn other_versions_are_passed_over_and_listed() {
   - setup-envtest's store: ~/{STORE}/kube-apiserver is 1.30.3-rc.1
   - rollcheck's cache: not in ~/{CACHED}/bin
   - conda: none of micromamba, mamba and conda is on PATH
-Put micromamba, mamba or conda on PATH and rollcheck will install them from conda-forge, \
-or put them in a folder and name it in KUBEBUILDER_ASSETS."
+With micromamba, mamba or conda on PATH, and ROLLCHECK_OFFLINE unset, rollcheck will install them from conda-forge, \
+or you can put them in a folder and name it in KUBEBUILDER_ASSETS."
         )
     );
 }

@@ -1,0 +1,180 @@
+//! Brings up what a run needs, in order, and hands its tries to the scheduler.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::lane::sample_workload;
+use super::pace::Pace;
+use super::recorder::{Recorder, RecorderError};
+use super::results::Results;
+use super::scheduler::Scheduler;
+use super::stage::{Limits, Stage};
+use super::waves::Try;
+use crate::cluster::{
+    Api, Binaries, BinariesError, ClusterError, Envtest, Resource, ResourceError, find_binaries,
+};
+use crate::controller::{
+    self, Controller, ControllerError, Launch, NO_CONTROLLER_MANAGER, Probe, Readiness,
+};
+use crate::proxy::{Proxy, ProxyError};
+use crate::report::Outcome;
+use crate::spec::{EvalError, Kind};
+
+/// Why the run as a whole has no verdict.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Binaries(#[from] BinariesError),
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
+    #[error(transparent)]
+    Proxy(#[from] ProxyError),
+    #[error(transparent)]
+    Recorder(#[from] RecorderError),
+    #[error(transparent)]
+    Controller(#[from] ControllerError),
+    #[error("the profile's `workload` is wrong: {0}")]
+    Workload(#[from] EvalError),
+}
+
+pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
+    let (observer, settings) = (results.observer, results.settings);
+    let Some(spec) = results.plan.profile.controller.clone() else {
+        return Ok(());
+    };
+    let binaries = find_binaries(settings.kubernetes, &|line| observer.note(line)).await?;
+    results.report.kubernetes = Some(binaries.version.to_string());
+    observer.note(&format!("Starting Kubernetes {}", binaries.version));
+    let mut cluster = Envtest::start(&binaries).await?;
+    let launch = Launch::new(
+        spec,
+        settings.controller_bin.clone(),
+        binaries.controller_manager.clone(),
+    )?;
+    controller::install(cluster.api(), &settings.manifests, &launch).await?;
+    let tries = tries(results, cluster.api(), &binaries).await;
+    // They start only now, or they would not know of the new kinds for half a minute. A lone
+    // scenario that has no use for them is quicker without.
+    if tries.len() > 1
+        || tries
+            .iter()
+            .any(|one| one.scenario.needs_system_controllers())
+    {
+        cluster.start_system_controllers()?;
+    }
+    let outcome = tokio::select! {
+        biased;
+        error = cluster.died() => Err(error.into()),
+        outcome = play(results, cluster.api(), launch, tries) => outcome,
+    };
+    cluster.stop().await;
+    outcome
+}
+
+/// Sets aside the cases that this cluster can't run, and lists the tries of the rest.
+async fn tries(results: &mut Results<'_>, api: &Api, binaries: &Binaries) -> Vec<Try> {
+    let (plan, mut tries, mut unserved) = (results.plan, Vec::new(), Vec::new());
+    let kinds: BTreeSet<Kind> = plan
+        .pending()
+        .flat_map(|(_, planned)| planned.scenario.kinds())
+        .collect();
+    for kind in kinds {
+        if let Err(error @ ResourceError::Unknown { .. }) = Resource::discover(api, &kind).await {
+            unserved.push((kind, error));
+        }
+    }
+    for (index, planned) in plan.pending() {
+        let (case, scenario) = (&mut results.report.cases[index], &planned.scenario);
+        if let Some((_, error)) = unserved
+            .iter()
+            .find(|(kind, _)| scenario.kinds().any(|used| used == *kind))
+        {
+            case.set_aside(Outcome::Error, format!("{}: {error}", case.file));
+        } else if scenario.needs_system_controllers() && binaries.controller_manager.is_none() {
+            case.set_aside(Outcome::Skipped, NO_CONTROLLER_MANAGER.to_owned());
+        } else {
+            let sticks = case
+                .known_failures(&plan.profile.known_failures)
+                .filter(|known| known.rule == "until");
+            let stuck_steps: Vec<usize> =
+                sticks.map(|known| known.step.saturating_sub(1)).collect();
+            tries.extend((0..results.settings.repeat.get()).map(|number| Try {
+                case: index,
+                id: case.id(),
+                number,
+                scenario: Arc::clone(scenario),
+                rollout: Arc::clone(&planned.rollout),
+                stuck_steps: stuck_steps.clone(),
+            }));
+        }
+    }
+    tries
+}
+
+async fn play(
+    results: &mut Results<'_>,
+    api: &Api,
+    launch: Launch,
+    tries: Vec<Try>,
+) -> Result<(), RunError> {
+    let (profile, settings) = (&results.plan.profile, results.settings);
+    let Some(rollout) = tries.first().map(|one| &one.rollout) else {
+        return Ok(());
+    };
+    let mut kinds = rollout.kinds();
+    kinds.extend(tries.iter().flat_map(|one| one.scenario.kinds()));
+    let (failures, mut failed) = mpsc::unbounded_channel();
+    let recorder = Recorder::start(api, kinds, &results.redactor, &failures).await?;
+    let proxy = Arc::new(Proxy::start(api.clone()).await?);
+    let pace = Arc::new(Pace::new(profile.timing.scaled(settings.timeout_scale)));
+    let _watchdog = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
+
+    let (limits, metrics_url) = (
+        Limits {
+            jobs: settings.jobs.get(),
+            workers: launch.spec.workers.get(),
+        },
+        launch.metrics_url()?,
+    );
+    let workload = recorder.resource(&rollout.workload_kind);
+    let readiness = Readiness {
+        api: api.clone(),
+        watched: workload.plural.clone(),
+        probe: Probe {
+            collection: workload.within("default"),
+            object: sample_workload(rollout)?,
+        },
+        patience: pace.timing.start.0,
+    };
+    let mut controller = Controller::new(
+        launch,
+        Arc::clone(&proxy),
+        Arc::clone(&results.redactor),
+        readiness,
+    );
+    results.log = controller.log();
+    controller.start(None).await?;
+
+    results.observer.note(&format!(
+        "Running {} scenarios on {}",
+        results.plan.pending().count(),
+        profile.name
+    ));
+    let stage = Arc::new(Stage::new(
+        api.clone(),
+        proxy,
+        recorder,
+        pace,
+        settings.seed,
+        metrics_url,
+        limits,
+    ));
+    let mut take = |progress| results.take(progress);
+    tokio::select! {
+        Some(error) = failed.recv() => Err(error.into()),
+        outcome = Scheduler::new(stage, controller, &mut take).run(tries, limits) => Ok(outcome?),
+    }
+}

@@ -1,0 +1,130 @@
+//! The short forms in which steps can be written, and in which messages show them.
+
+use serde_json::Value;
+
+use super::document::{Content, Document};
+use super::error::{SpecError, suggest};
+
+/// The key that a step's bare value stands for: `scale: 5` is `scale: {replicas: 5}`.
+const SHORTHANDS: &[(&str, &str)] = &[
+    ("update", "version"),
+    ("scale", "replicas"),
+    ("partition", "partition"),
+    ("edit", "patch"),
+    ("withdrawPatch", "patch"),
+    ("revertPatch", "patch"),
+    ("do", "action"),
+    ("stays", "that"),
+    ("kubelet", "pace"),
+    ("keepUnready", "version"),
+    ("keepTerminating", "version"),
+    ("break", "how"),
+    ("loseReply", "write"),
+    ("hold", "write"),
+    ("stop", "signal"),
+    ("freezeWatch", "of"),
+    ("dropWatch", "of"),
+    ("expireWatch", "of"),
+];
+
+/// The keys that each action takes, beside `denied` and `mayBeDenied`.
+fn keys_of(action: &str) -> Option<&'static [&'static str]> {
+    const SETTINGS: &[&str] = &[
+        "minReadySeconds",
+        "volumeClaims",
+        "replicas",
+        "version",
+        "flaw",
+        "maxUnavailable",
+        "maxSurge",
+        "partition",
+    ];
+    Some(match action {
+        "create" => SETTINGS,
+        "update" => &SETTINGS[2..],
+        "scale" => &["replicas"],
+        "partition" | "withdraw" => &["partition"],
+        "delete" => &["foreground"],
+        "mode" => &["concurrent", "version", "patch", "changes"],
+        "edit" => &["patch", "changes"],
+        "track" => &["patch", "partition", "paused", "byLabel", "skipsNewUnits"],
+        "withdrawPatch" | "revertPatch" => &["patch"],
+        "pause" | "resume" | "touch" => &[],
+        _ => return None,
+    })
+}
+
+/// Rewrites a step's short forms into its full one.
+pub(super) fn expand(step: &mut Document) -> Result<(), SpecError> {
+    if let Content::Scalar(Value::String(name)) = &step.content {
+        if let Some((first, rest)) = name.split_once(' ') {
+            return Err(step.error(format!(
+                "a step's name is one word; did you mean `{first}: {rest}`?"
+            )));
+        }
+        step.content = Content::Map(vec![(name.clone(), step.with(Content::Map(Vec::new())))]);
+    }
+    let (name, argument) = match &mut step.content {
+        Content::Map(entries) => match entries.as_mut_slice() {
+            [(name, argument)] => (name.as_str(), argument),
+            [(first, _), (second, place), ..] => {
+                return Err(place.error(format!(
+                    "a step does one thing; start `{second}` with `- `, or indent it under `{first}`"
+                )));
+            }
+            [] => return Err(step.origin.error("this step is empty; remove it")),
+        },
+        _ => return Err(step.error("expected a step, such as `until: done`")),
+    };
+    let shorthand = SHORTHANDS.iter().find(|(step, _)| *step == name);
+    match (&argument.content, shorthand) {
+        (Content::Scalar(Value::Null), _) => argument.content = Content::Map(Vec::new()),
+        (Content::Scalar(_), Some((_, key))) => {
+            argument.content = Content::Map(vec![((*key).to_owned(), argument.clone())]);
+        }
+        _ => {}
+    }
+    if let (Some(keys), Content::Map(entries)) = (keys_of(name), &argument.content) {
+        let keys = || keys.iter().copied().chain(["denied", "mayBeDenied"]);
+        if let Some((key, place)) = entries.iter().find(|(key, _)| !keys().any(|k| k == key)) {
+            return Err(place.error(format!(
+                "`{name}` has no key `{key}`; {}",
+                suggest(key, keys())
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// An expanded step on one line, in its short form where it has one.
+pub(super) fn describe(step: &Value) -> String {
+    let Some((name, argument)) = step.as_object().and_then(|step| step.iter().next()) else {
+        return step.to_string();
+    };
+    let shorthand = SHORTHANDS.iter().find(|(step, _)| step == name);
+    match (argument.as_object(), shorthand) {
+        (Some(keys), _) if keys.is_empty() => name.clone(),
+        (Some(keys), Some((_, key))) if keys.len() == 1 && keys.contains_key(*key) => {
+            format!("{name}: {}", flow(&keys[*key]))
+        }
+        _ => format!("{name}: {}", flow(argument)),
+    }
+}
+
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Object(fields) => {
+            let fields: Vec<String> = fields
+                .iter()
+                .map(|(k, v)| format!("{k}: {}", flow(v)))
+                .collect();
+            format!("{{{}}}", fields.join(", "))
+        }
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
+        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,13 @@
+version: 1
+title: A selected unit that is lost before its update returns updated
+why: The command was on the pod, and went with it.
+requires: [by-label, lifecycle-holds]
+steps:
+  - create: {replicas: 2}
+  - until: done
+  - update: v2
+  - do: {action: holdLifecycle, on: "units[0]"}
+  - do: {action: select, on: "units[0]"}
+  - until: units[0].midLifecycle
+  - break: deleted
+  - until: done && available('v1') == 1 && available('v2') == 1
