@@ -14,6 +14,7 @@ steps:
   - edit: b
   - do: forgetHistory
   - until: done
+  - stays: available('v1+a') == 1
   - remember: {created: created()}
   - break: {how: deleted, version: v1+a}
   - until: done && created() == saved.created + 1 && available('v1+a') == 1

@@ -52,17 +52,25 @@ impl Queue {
         {
             return;
         }
+        // A restart is the first half of getting ready, so what was decided for it still holds.
+        let restarted = self
+            .waiting
+            .iter()
+            .find(|waiting| waiting.uid == uid && waiting.next == Move::Restart);
+        let decided = restarted
+            .filter(|_| next == Some(Move::Ready))
+            .map(|waiting| waiting.is_kept);
         self.waiting.retain(|waiting| waiting.uid != uid);
         if let Some(next) = next {
             let mut waiting = Waiting {
                 uid: uid.to_owned(),
                 version: version.map(str::to_owned),
                 next,
-                is_kept,
+                is_kept: is_kept || decided == Some(true),
             };
-            self.keeping
-                .iter_mut()
-                .for_each(|keeping| keeping.consider(&mut waiting, &mut self.fired));
+            for keeping in self.keeping.iter_mut().filter(|_| decided.is_none()) {
+                keeping.consider(&mut waiting, &mut self.fired);
+            }
             self.waiting.push(waiting);
         }
     }
@@ -89,7 +97,10 @@ impl Queue {
 
     /// The pods that may move, first the one that should.
     pub fn free(&mut self, order: Order) -> Vec<(String, Move)> {
-        let free = self.waiting.iter().filter(|waiting| !waiting.is_kept);
+        let free = self
+            .waiting
+            .iter()
+            .filter(|waiting| !waiting.is_kept || waiting.next == Move::Restart);
         let mut free: Vec<_> = free
             .map(|waiting| (waiting.uid.clone(), waiting.next))
             .collect();
@@ -111,7 +122,12 @@ impl Keeping {
         } = &self.choice;
         let is_chosen =
             waiting.version.is_some() && (version.is_none() || *version == waiting.version);
-        if waiting.next != self.kept || waiting.is_kept || !is_chosen {
+        let next = if waiting.next == Move::Restart {
+            Move::Ready
+        } else {
+            waiting.next
+        };
+        if next != self.kept || waiting.is_kept || !is_chosen {
             return;
         }
         self.matched += 1;

@@ -72,3 +72,19 @@ fn an_open_bug_fails_a_strict_run(#[case] profile: &str, #[case] case: &str, #[c
         .says("Broke `until`")
         .says(reason);
 }
+
+#[test]
+fn a_controller_that_does_not_wait_for_deletions_fails() {
+    let project = Project::new();
+    let strategy = "{workload: {spec: {updateStrategy: {type: RollingUpdate}}}}";
+    project.write(
+        "hasty.yaml",
+        &format!(
+            "version: 1\nname: hasty\nextends: statefulset\nstrategies: {{on-delete: {strategy}}}\n"
+        ),
+    );
+    project
+        .run("run --profile hasty.yaml --filter update-on-delete")
+        .exits(1)
+        .says("Broke `within-budget` in step 4");
+}

@@ -5,5 +5,6 @@ mod controllers;
 mod harness;
 mod processes;
 mod profiles;
+mod reference;
 mod support;
 mod usage;

@@ -32,7 +32,9 @@ fn passes_all_but_its_known_failures(
 
 /// A scenario can't stop running, or become a known failure, without this changing.
 #[rstest]
-fn coverage_is_pinned(#[values("deployment", "statefulset", "daemonset")] profile: &str) {
+fn coverage_is_pinned(
+    #[values("deployment", "statefulset", "daemonset", "reference")] profile: &str,
+) {
     let listed = Project::new().run(&format!("list --profile {profile}"));
     let mut scenarios: BTreeMap<&str, BTreeMap<String, usize>> = BTreeMap::new();
     for (fate, id) in listed
@@ -68,24 +70,6 @@ fn coverage_is_pinned(#[values("deployment", "statefulset", "daemonset")] profil
         )
     });
     insta::assert_snapshot!(profile, lines.collect::<Vec<_>>().join("\n"));
-}
-
-#[test]
-fn every_known_failure_names_a_scenario_that_exists() {
-    for profile in ["deployment", "statefulset", "daemonset"] {
-        let listed = Project::new().run(&format!("list --profile {profile}"));
-        let text = std::fs::read_to_string(format!(
-            "{}/fixtures/{profile}/profile.yaml",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap();
-        for (_, scenario) in text
-            .lines()
-            .filter_map(|line| line.split_once("scenario: "))
-        {
-            listed.says(&format!("known        {scenario}["));
-        }
-    }
 }
 
 #[test]

@@ -1,0 +1,280 @@
+//! The reference controller: it passes everything, and each of its defects is caught.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use rstest::rstest;
+use serde_json::Value;
+
+use crate::support::{Project, Ran, in_repository};
+
+/// Cargo builds another package's program for that package's own integration tests only.
+static CONTROLLER: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
+    let beside = Path::new(env!("CARGO_BIN_EXE_rollcheck")).with_file_name("rollcheck-reference");
+    assert!(
+        beside.exists(),
+        "run the tests with --workspace, which builds {}",
+        beside.display()
+    );
+    beside
+});
+
+struct Row {
+    defect: &'static str,
+    suite: &'static str,
+    stem: &'static str,
+    /// With its brackets.
+    matrix: &'static str,
+    rule: &'static str,
+}
+
+fn rows() -> Vec<Row> {
+    let row = |line: &'static str| {
+        let [defect, case, rule] = line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("bad row: {line}")
+        };
+        let (suite, name) = case.split_once('/').unwrap();
+        let (stem, matrix) = name.split_at(name.find('[').unwrap());
+        Row {
+            defect,
+            suite,
+            stem,
+            matrix,
+            rule,
+        }
+    };
+    include_str!("defects.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(row)
+        .collect()
+}
+
+fn repository_file(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
+#[test]
+fn with_no_defect_everything_passes() {
+    LazyLock::force(&CONTROLLER);
+    let project = Project::with_whole_machine();
+    project.run("run --profile reference").exits(0);
+    assert_eq!(project.cases("known-failure"), [""; 0]);
+}
+
+#[test]
+fn the_patch_suites_need_only_another_profile_for_another_crd() {
+    LazyLock::force(&CONTROLLER);
+    let project = Project::with_whole_machine();
+    let profile = in_repository("fixtures/reference-renamed/renamed.yaml");
+    project.run(&format!("run --profile {profile} --suite concurrent-patches --suite barrier-withdrawal --filter strategy=in-place --filter strategy=replace")).exits(0);
+    let ran: BTreeSet<String> = project
+        .cases("passed")
+        .iter()
+        .map(|case| case.split('[').next().unwrap().to_owned())
+        .collect();
+    let wanted = rows()
+        .into_iter()
+        .filter(|row| ["concurrent-patches", "barrier-withdrawal"].contains(&row.suite));
+    assert_eq!(
+        ran,
+        wanted
+            .map(|row| format!("{}/{}", row.suite, row.stem))
+            .collect()
+    );
+}
+
+#[rstest]
+#[case("create-retries-old-revision", "flawed-from-the-start[strategy=by-label,flaw=forbidden]", &["0 of 2 units are available", "The last refused request: `create pods`", "no PriorityClass"])]
+#[case("lifecycle-never-finishes", "patch-in-place-ends[strategy=in-place]", &["is mid-lifecycle", "v1+a  available, mid-lifecycle"])]
+#[case("barrier-drops-withdrawal", "withdraw-at-compaction[strategy=in-place]", &["patch a on 2 units", "it should be on 0", "activePatches"])]
+fn a_regression_that_unit_tests_missed_shows_its_cause(
+    #[case] defect: &str,
+    #[case] case: &str,
+    #[case] causes: &[&str],
+) {
+    LazyLock::force(&CONTROLLER);
+    let ran = Project::new().run(&format!(
+        "run --profile reference --set defect={defect} --filter {case} --timeout-scale 0.5"
+    ));
+    ran.exits(1);
+    for cause in causes {
+        ran.says(cause);
+    }
+}
+
+/// A control plane for each defect would take minutes. So each becomes a mode of one profile, and
+/// its scenarios are copied with a restart into that mode.
+fn write_matrix(project: &Project, folder: &str, rows: &[&Row], workers: usize) -> String {
+    let (mut modes, mut filters) = (BTreeSet::new(), String::new());
+    for Row {
+        defect,
+        suite,
+        stem,
+        matrix,
+        ..
+    } in rows
+    {
+        modes.insert(format!("{defect}: [--defect={defect}], {defect}-frozen: [--defect={defect}, --freeze-concurrent-patches]"));
+        let restart = format!("  - restart: {{mode: {defect}}}\n");
+        let scenario = repository_file(&format!("suites/{suite}/{stem}.yaml"))
+            .replace("{mode: frozen}", &format!("{{mode: {defect}-frozen}}"))
+            .replace("  - restart\n", &restart)
+            .replace("\nsteps:\n", &format!("\nsteps:\n{restart}"));
+        project.write(&format!("{folder}/{defect}--{stem}.yaml"), &scenario);
+        write!(filters, " --filter {defect}--{stem}{matrix}").unwrap();
+    }
+    let modes = modes.into_iter().collect::<Vec<_>>().join(", ");
+    let args = format!(
+        "{{remove: ['--defect=${{vars.defect}}', --workers=8], add: [--workers={workers}]}}"
+    );
+    let controller = format!("{{args: {args}, workers: {workers}, modes: {{{modes}}}}}");
+    let profile = format!(
+        "version: 1\nname: matrix\nextends: reference\ncontroller: {controller}\ntiming: {{deadline: 1500ms}}\n"
+    );
+    project.write(&format!("{folder}/profile.yaml"), &profile);
+    format!("run --profile {folder} --suite {folder} --out {folder}-out{filters}")
+}
+
+#[rstest]
+fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[values(8, 1)] workers: usize) {
+    /// A run mostly waits here, with one defect at a time.
+    const RUNS: usize = 6;
+    LazyLock::force(&CONTROLLER);
+    let (project, rows) = (Project::with_whole_machine(), rows());
+    let mut shares: [Vec<&Row>; RUNS] = Default::default();
+    for (index, alike) in rows.chunk_by(|a, b| a.defect == b.defect).enumerate() {
+        shares[index % RUNS].extend(alike);
+    }
+    let start = |(number, share): (usize, &Vec<&Row>)| {
+        let line = write_matrix(&project, &format!("share{number}"), share, workers);
+        project
+            .command(&line)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let runs: Vec<_> = shares.iter().enumerate().map(start).collect();
+    let mut missed = Vec::new();
+    for (number, (run, share)) in runs.into_iter().zip(&shares).enumerate() {
+        Ran::from(run.wait_with_output().unwrap()).exits(1);
+        let report =
+            std::fs::read_to_string(project.path(&format!("share{number}-out/report.json")))
+                .unwrap();
+        let report: Value = serde_json::from_str(&report).unwrap();
+        for Row {
+            defect,
+            stem,
+            matrix,
+            rule,
+            ..
+        } in share
+        {
+            let name = format!("{defect}--{stem}{matrix}");
+            let case = report["cases"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|case| case["name"] == name.as_str())
+                .unwrap();
+            let findings = case["tries"][0]["findings"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            let broken: Vec<&str> = findings
+                .filter_map(|finding| finding["rule"].as_str())
+                .collect();
+            if case["outcome"] != "failed" || !broken.contains(rule) {
+                missed.push(format!(
+                    "{name} {}: broke {broken:?}, not {rule}",
+                    case["outcome"]
+                ));
+            }
+        }
+    }
+    assert!(missed.is_empty(), "{}", missed.join("\n"));
+}
+
+/// Run with `UPDATE_DOCS=1` to write the page.
+#[test]
+fn the_page_of_defects_covers_every_defect_and_every_scenario() {
+    const ELSEWHERE: [(&str, &str); 2] = [
+        (
+            "lifecycle-finish/revisions-on-delete",
+            "Kubernetes' [bug 73492](suites.md#bugs-that-the-suites-catch).",
+        ),
+        (
+            "legacy-compatibility/update-on-delete",
+            "Kubernetes' StatefulSet, told to roll where it should wait.",
+        ),
+    ];
+    let listed = String::from_utf8(
+        Command::new(&*CONTROLLER)
+            .arg("--list-defects")
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap();
+    let summaries: BTreeMap<&str, &str> = listed
+        .lines()
+        .filter_map(|line| line.split_once('\t'))
+        .collect();
+    let rows = rows();
+    assert_eq!(
+        rows.iter().map(|row| row.defect).collect::<BTreeSet<_>>(),
+        summaries.keys().copied().collect()
+    );
+
+    let mut page = "# Every scenario can fail\n\nEach scenario, with a defect of the [reference controller](reference.md) that makes it fail. \
+        The tests run every row,\nand write this page from `harness/tests/e2e/defects.txt`.\n"
+        .to_owned();
+    let (scenarios, mut suite) = (Project::new().run("list").text, "");
+    for line in scenarios.lines().skip(1).filter(|line| !line.is_empty()) {
+        let Some(stem) = line
+            .strip_prefix("  ")
+            .and_then(|line| line.split(' ').next())
+        else {
+            suite = line;
+            write!(page, "\n## `{suite}`\n\n| Scenario | Defect | Rule | The slip |\n| --- | --- | --- | --- |\n").unwrap();
+            continue;
+        };
+        let before = page.len();
+        for Row { defect, rule, .. } in rows
+            .iter()
+            .filter(|row| row.suite == suite && row.stem == stem)
+        {
+            writeln!(
+                page,
+                "| `{stem}` | `{defect}` | `{rule}` | {} |",
+                summaries[defect]
+            )
+            .unwrap();
+        }
+        for (_, bug) in ELSEWHERE
+            .iter()
+            .filter(|(scenario, _)| *scenario == format!("{suite}/{stem}"))
+        {
+            writeln!(page, "| `{stem}` | | | {bug} |").unwrap();
+        }
+        assert!(
+            page.len() > before,
+            "nothing shows that {suite}/{stem} can fail"
+        );
+    }
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/defects.md"),
+            &page,
+        )
+        .unwrap();
+    }
+    assert!(
+        page == repository_file("docs/defects.md"),
+        "docs/defects.md is out of date; run this test with UPDATE_DOCS=1"
+    );
+}
