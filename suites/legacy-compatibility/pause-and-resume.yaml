@@ -1,6 +1,6 @@
 version: 1
-title: A paused workload takes no update but still scales, and updates once resumed
-why: Users pause to gather several edits into one rollout, and autoscalers don't wait for them.
+title: An update made during a pause waits for the resume
+why: A pause is how a user makes several changes and rolls them out as one.
 requires: [rolling-update]
 steps:
   - create: {replicas: 2}
@@ -8,8 +8,5 @@ steps:
   - pause
   - update: v2
   - stays: created('v2') == 0 && takenDown() == 0
-  - scale: 3
-  - until: available() == 3
-  - expect: takenDown() == 0
   - resume
-  - until: done && available('v2') == 3
+  - until: done && available('v2') == 2

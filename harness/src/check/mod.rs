@@ -4,6 +4,7 @@ mod explain;
 mod facts;
 mod judge;
 mod rules;
+mod stages;
 mod status;
 mod tally;
 #[cfg(test)]

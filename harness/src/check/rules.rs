@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::stages;
 use super::tally::{Measure, Tally};
 use super::unit::Unit;
-use super::units::Transition;
+use super::units::{Transition, Units};
 use super::world::{Asked, Effect, World};
 use crate::history::{Actor, Entry, Event};
-use crate::spec::{EvalError, Rule};
+use crate::spec::{EvalError, Intent, Rule};
 
 /// What the rules remember from one change to the next.
 #[derive(Default)]
@@ -45,6 +46,8 @@ impl Rules {
                 Rule::OnePerIdentity => change
                     .created()
                     .and_then(|unit| one_per_identity(world, unit)),
+                Rule::BatchByBatch => stages::batch_by_batch(world, change),
+                Rule::InComponentOrder => stages::in_component_order(world, change),
                 Rule::WithinBudget | Rule::WithinSurge | Rule::HonestStatus => None,
             },
             _ => None,
@@ -200,12 +203,15 @@ fn exempt_from_surge(world: &World<'_>, version: &str) -> i64 {
     old(now, Measure::Live) - old(now, Measure::Available) + old(gained, Measure::Available)
 }
 
-fn name(unit: &Unit) -> String {
+pub(super) fn name(unit: &Unit) -> String {
     format!("{} ({})", unit.name, unit.version)
 }
 
 fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
     let unit = change.made_unavailable().filter(|_| !change.was_fresh)?;
+    if !world.intent().components.is_empty() {
+        return stages::overdraws_component(world, unit);
+    }
     let available = world.units.now.total(Measure::Available);
     let believed = available + world.units.lost_outside.total(Measure::Available);
     let allows = |Asked { intent, budget, .. }: &Asked| {
@@ -327,11 +333,7 @@ pub fn true_done(world: &World<'_>, effect: &Effect) -> Option<String> {
                 "the status was written as done with {old} units not at {version}"
             ))
         } else {
-            intent.patches.iter().filter(|_| !intent.paused).find_map(|(name, patch)| {
-let (wanted, carriers) = (patch.carriers(intent.replicas)?, units.now.carrying(Measure::Live, name));
-let believed = units.now.carrying(Measure::Available, name) + units.lost_outside.carrying(Measure::Available, name);
-(believed < wanted || carriers > wanted).then(|| format!("the status was written as done with patch {name} on {carriers} units, and available on {believed}; it should be on {wanted}"))
-})
+            untrue_of_patches(units, intent)
         }
     };
     // The claim says that the latest spec was seen, so an earlier one is no excuse once it has landed.
@@ -341,4 +343,20 @@ let believed = units.now.carrying(Measure::Available, name) + units.lost_outside
             .iter()
             .any(|asked| objection(asked).is_none());
     objection(&world.asked).filter(|_| !excused)
+}
+
+fn untrue_of_patches(units: &Units, intent: &Intent) -> Option<String> {
+    let mut patches = intent.patches.iter().filter(|_| !intent.paused);
+    patches.find_map(|(name, patch)| {
+        let wanted = patch.carriers(intent.replicas)?;
+        let carriers = units.now.carrying(Measure::Live, name);
+        let believed = units.now.carrying(Measure::Available, name)
+            + units.lost_outside.carrying(Measure::Available, name);
+        (believed < wanted || carriers > wanted).then(|| {
+            format!(
+                "the status was written as done with patch {name} on {carriers} units, \
+                 and available on {believed}; it should be on {wanted}"
+            )
+        })
+    })
 }

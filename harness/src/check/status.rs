@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::tally::{Drift, Measure, Tally};
 use crate::spec::{EvalError, Evaluator, Expression, Profile, scope};
@@ -20,6 +21,7 @@ pub struct Status {
     pub patches: Option<i64>,
     pub current_revision: String,
     pub update_revision: String,
+    pub facts: Map<String, Value>,
 }
 
 /// A count in the status that the units don't bear out.
@@ -58,6 +60,11 @@ impl Status {
             available: reading.available.as_ref().map(|_| 0),
             updated: reading.updated.as_ref().map(|_| 0),
             patches: reading.patches.as_ref().map(|_| 0),
+            facts: reading
+                .facts
+                .keys()
+                .map(|name| (name.clone(), false.into()))
+                .collect(),
             ..Self::default()
         }
     }
@@ -81,6 +88,11 @@ impl Status {
             update_revision: text(&reading.update_revision)?,
             observed: cel.holds(&reading.observed)?,
             done: cel.holds(&reading.done)?,
+            facts: reading
+                .facts
+                .iter()
+                .map(|(name, fact)| Ok((name.clone(), cel.value(fact)?)))
+                .collect::<Result<_, EvalError>>()?,
         })
     }
 

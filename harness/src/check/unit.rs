@@ -19,6 +19,7 @@ pub struct Unit {
     pub uid: String,
     pub version: String,
     pub identity: String,
+    pub component: i64,
     pub ready: bool,
     pub available: bool,
     pub terminating: bool,
@@ -81,6 +82,7 @@ impl Unit {
                 .identity
                 .as_ref()
                 .map_or_else(|| Ok(name.clone()), |e| cel.text(e))?,
+            component: reading.component.as_ref().map_or(Ok(0), |e| cel.count(e))?,
             ready: ready_since.is_some(),
             available: false,
             terminating,

@@ -22,6 +22,16 @@ impl Transition {
         self.after.as_ref().filter(|_| self.before.is_none())
     }
 
+    /// The unit, if it has just come to its version: as a new one, or in place.
+    pub fn brought_up(&self) -> Option<&Unit> {
+        let is_new = |unit: &&Unit| {
+            self.before
+                .as_ref()
+                .is_none_or(|before| before.version != unit.version)
+        };
+        self.after.as_ref().filter(is_new)
+    }
+
     /// The unit as it was, if it has just been deleted or given another version.
     pub fn taken_down(&self) -> Option<&Unit> {
         let survives = |before: &Unit| {
@@ -60,7 +70,15 @@ pub struct Units {
     pub earlier_drift: Drift,
     /// What outside changes have taken away since then.
     pub lost_outside: Tally,
+    /// `now` and `lost_outside` again, for each component.
+    pub components: BTreeMap<i64, Share>,
     fresh: HashSet<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Share {
+    pub now: Tally,
+    pub lost_outside: Tally,
 }
 
 impl Units {
@@ -144,6 +162,9 @@ impl Units {
             self.earlier_drift = std::mem::take(&mut self.drift);
         }
         self.lost_outside = Tally::default();
+        for share in self.components.values_mut() {
+            share.lost_outside = Tally::default();
+        }
         self.fresh.clear();
     }
 
@@ -160,14 +181,28 @@ impl Units {
             if old.map(|unit| &unit.version) == new.map(|unit| &unit.version) {
                 continue;
             }
-            if let Some(Unit { version, .. }) = old {
+            if let Some(Unit {
+                version, component, ..
+            }) = old
+            {
+                let share = self.components.entry(*component).or_default();
+                share.now.add(measure, version, -1);
                 self.now.add(measure, version, -1);
                 self.drift.lost.add(measure, version, 1);
                 if *outside {
+                    share.lost_outside.add(measure, version, 1);
                     self.lost_outside.add(measure, version, 1);
                 }
             }
-            if let Some(Unit { version, uid, .. }) = new {
+            if let Some(Unit {
+                version,
+                uid,
+                component,
+                ..
+            }) = new
+            {
+                let share = self.components.entry(*component).or_default();
+                share.now.add(measure, version, 1);
                 self.now.add(measure, version, 1);
                 self.drift.gained.add(measure, version, 1);
                 if measure == Measure::Available && *outside {
@@ -175,13 +210,7 @@ impl Units {
                 }
             }
         }
-        // A unit that is updated in place comes to its version just as a new one does.
-        let is_new = |unit: &&Unit| {
-            before
-                .as_ref()
-                .is_none_or(|before| before.version != unit.version)
-        };
-        if let Some(unit) = after.as_ref().filter(is_new) {
+        if let Some(unit) = transition.brought_up() {
             *self.created.entry(unit.version.clone()).or_default() += 1;
         }
         if let Some(unit) = transition.taken_down().filter(|_| !outside) {

@@ -234,7 +234,7 @@ impl<'a> Scheduler<'a> {
                 (one, Ending::Halted(finished))
                     if matches!(check(&finished.history), Verdict::Failed(_)) =>
                 {
-                    (self.report)(Progress::Finished(one, finished))
+                    (self.report)(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(_)) => suspects.push(one),
                 (one, Ending::NotStarted) => unstarted.push(one),

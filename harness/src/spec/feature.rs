@@ -16,6 +16,7 @@ const BUILT_IN: &[&str] = &[
     "min-ready",
     "partition",
     "pause",
+    "scales-while-paused",
     "revisions",
     "stable-names",
     "volume-claims",
@@ -26,6 +27,11 @@ const BUILT_IN: &[&str] = &[
     "lifecycle-holds",
     "retries-fixed-template",
     "concurrent-patches",
+    "batches",
+    "verifies-plans",
+    "takes-over",
+    "components",
+    "component-budgets",
 ];
 
 /// The actions that have steps of their own, then those that `do` runs.
@@ -57,6 +63,7 @@ const ACTIONS: &[&str] = &[
     "forgeEntry",
     "alterEntry",
     "removeEntry",
+    "abort",
 ];
 
 /// A built-in feature, or a user's own, which has a `/` so that a misspelling can't pass for one.

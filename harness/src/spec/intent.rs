@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::feature::Feature;
 use super::patch::{Field, Patch, PatchName};
+use super::stages::Component;
 use super::values::Amount;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -55,6 +57,11 @@ pub struct Change {
     pub min_ready_seconds: Option<u32>,
     pub partition: Option<u32>,
     pub volume_claims: Option<bool>,
+    pub batches: Option<Vec<Amount>>,
+    pub batch_limit: Option<u32>,
+    pub components: Option<Vec<Component>>,
+    #[serde(default)]
+    pub options: Map<String, Value>,
     pub foreground: Option<bool>,
     pub concurrent: Option<bool>,
     /// With this, `partition` and the four below are the patch's own.
@@ -86,6 +93,15 @@ impl Change {
             ),
             (self.volume_claims.is_some(), "volume-claims"),
             (self.concurrent.is_some(), "concurrent-patches"),
+            (self.batches.is_some(), "batches"),
+            (self.components.is_some(), "components"),
+            (
+                self.components
+                    .iter()
+                    .flatten()
+                    .any(|part| part.max_unavailable.is_some()),
+                "component-budgets",
+            ),
         ]
         .into_iter()
         .filter(|(used, _)| *used)
@@ -132,6 +148,12 @@ pub struct Intent {
     pub partition: u32,
     pub paused: bool,
     pub volume_claims: bool,
+    pub batches: Vec<Amount>,
+    /// How many batches may go.
+    pub batch_limit: Option<u32>,
+    pub components: Vec<Component>,
+    /// Settings that only some profiles know.
+    pub options: Map<String, Value>,
     /// How often something outside the template has been changed.
     pub touches: u32,
     /// Whether the workload should exist.
@@ -158,7 +180,7 @@ impl Intent {
                 next.earlier.clear();
             }
             Action::Update if change.version.is_some() => {
-                next.earlier.push((self.version.clone(), self.flaw))
+                next.earlier.push((self.version.clone(), self.flaw));
             }
             Action::Withdraw => {
                 if let Some(earlier) = next.earlier.pop() {
@@ -178,6 +200,16 @@ impl Intent {
             next.flaw = change.flaw;
         }
         next.replicas = change.replicas.unwrap_or(next.replicas);
+        if let Some(components) = &change.components {
+            next.replicas = components
+                .iter()
+                .fold(0, |sum, part| sum.saturating_add(part.replicas));
+            next.components.clone_from(components);
+        }
+        next.batches = change.batches.clone().unwrap_or(next.batches);
+        next.batch_limit = change.batch_limit.or(next.batch_limit);
+        next.options.extend(change.options.clone());
+        next.options.retain(|_, value| !value.is_null());
         next.max_unavailable = change.max_unavailable.clone().or(next.max_unavailable);
         next.max_surge = change.max_surge.clone().or(next.max_surge);
         next.min_ready_seconds = change.min_ready_seconds.unwrap_or(next.min_ready_seconds);
@@ -230,8 +262,12 @@ impl Intent {
         })
     }
 
-    /// How many units the partition keeps old.
+    /// How many units the partition, or the plan of batches, keeps old.
     pub fn kept_old(&self) -> i64 {
-        self.partition.min(self.replicas).into()
+        let replicas = i64::from(self.replicas);
+        let reach = self
+            .batch_ends()
+            .map_or(replicas, |ends| ends.last().copied().unwrap_or(0));
+        i64::from(self.partition).clamp(replicas - reach, replicas)
     }
 }

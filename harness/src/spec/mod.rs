@@ -14,6 +14,7 @@ mod rule;
 mod scenario;
 mod sequence;
 mod shorthand;
+mod stages;
 mod step;
 mod template;
 #[cfg(test)]

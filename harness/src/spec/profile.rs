@@ -47,6 +47,9 @@ pub struct Profile {
     pub actions: BTreeMap<ActionName, Vec<Write>>,
     #[serde(default)]
     pub writes: BTreeMap<String, Vec<WriteMatcher>>,
+    /// Names for watches, each with its kind.
+    #[serde(default)]
+    pub watches: BTreeMap<String, String>,
     #[serde(default)]
     pub features: Vec<Feature>,
     #[serde(default)]
@@ -70,6 +73,8 @@ pub struct Timing {
     pub deadline: Span,
     /// How long the controller may take to start, or to stop when asked.
     pub start: Span,
+    /// The longest that it waits between looks at what it does not watch.
+    pub poll: Option<Span>,
 }
 
 impl Default for Timing {
@@ -78,6 +83,7 @@ impl Default for Timing {
             quiet: Span(Duration::from_millis(30)),
             deadline: Span(Duration::from_secs(5)),
             start: Span(Duration::from_secs(15)),
+            poll: None,
         }
     }
 }
@@ -88,6 +94,8 @@ impl Timing {
             quiet: Span(self.quiet.0.mul_f64(factor)),
             deadline: Span(self.deadline.0.mul_f64(factor)),
             start: Span(self.start.0.mul_f64(factor)),
+            // The controller's own clock sets this.
+            poll: self.poll,
         }
     }
 }
@@ -99,6 +107,8 @@ pub struct Units {
     pub select: Option<Condition<scope::Unit>>,
     pub version: Option<Expression<scope::Unit>>,
     pub identity: Option<Expression<scope::Unit>>,
+    /// Its component's place in the order, from 0.
+    pub component: Option<Expression<scope::Unit>>,
     /// Needed for availability, beside being ready.
     pub available: Option<Condition<scope::Unit>>,
     pub mid_lifecycle: Option<Condition<scope::Unit>>,
@@ -125,6 +135,9 @@ pub struct Status {
     pub patches: Option<Expression<scope::Workload>>,
     /// What the controller says of one patch, or null if it is not in the journal.
     pub track: Option<Expression<scope::Track>>,
+    /// What else some features' scenarios ask about the workload.
+    #[serde(default)]
+    pub facts: BTreeMap<String, Expression<scope::Workload>>,
 }
 
 /// The budgets that the controller keeps to.

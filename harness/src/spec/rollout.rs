@@ -175,6 +175,7 @@ impl Rollout {
             .into_iter()
             .chain(revisions)
             .flatten()
+            .chain(status.facts.values())
             .chain([&*status.observed, &*status.done])
     }
 
@@ -212,8 +213,10 @@ impl Rollout {
         if let Some(key) = lacking {
             return Some(format!("needs `{key}` from the profile"));
         }
+        // A status with no counts tells no lies, and the rest of such a scenario still applies.
         let rules = scenario
             .invariants()
+            .filter(|invariant| !matches!(invariant, Invariant::Rule(Rule::HonestStatus)))
             .filter_map(|invariant| self.missing_for(invariant));
         let fields = scenario.expressions().flat_map(|expression| {
             ["status", "budget"].into_iter().flat_map(|variable| {
@@ -235,6 +238,7 @@ impl Rollout {
             Invariant::Rule(Rule::WithinSurge) => "budget.maxSurge",
             Invariant::Rule(Rule::OnePerIdentity) => "units.identity",
             Invariant::Rule(Rule::HonestStatus) => "status.ready",
+            Invariant::Rule(Rule::InComponentOrder) => "units.component",
             _ => return None,
         };
         (!self.defines(key)).then_some(key)
@@ -246,6 +250,7 @@ impl Rollout {
             "budget.maxUnavailable" => self.promises.max_unavailable.is_some(),
             "budget.maxSurge" => self.promises.max_surge.is_some(),
             "units.identity" => self.profile.units.identity.is_some(),
+            "units.component" => self.profile.units.component.is_some(),
             "status.replicas" => status.replicas.is_some(),
             "status.ready" => status.ready.is_some(),
             "status.patches" => status.patches.is_some(),
@@ -280,6 +285,13 @@ impl Rollout {
             .chain(others)
             .flat_map(Expression::kinds);
         kinds.try_for_each(|kind| recorded(kind, &self.kinds()))?;
+        let mut watched = self.profile.watches.values();
+        watched.try_for_each(|kind| recorded(kind, &self.kinds()))?;
+        if self.features.contains(&Feature::built_in("components"))
+            && !self.defines("units.component")
+        {
+            return Err("the feature `components` needs `units.component`; add it".to_owned());
+        }
         let sample = Intent {
             replicas: 1,
             ..self.defaults.clone()
@@ -323,6 +335,7 @@ impl Rollout {
                 kinds
                     .iter()
                     .map(|kind| kind.kind.as_str())
+                    .chain(self.profile.watches.keys().map(String::as_str))
                     .chain(["units", "workload", "all"])
             };
             if let Some(name) = disruption

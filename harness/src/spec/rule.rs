@@ -13,16 +13,20 @@ pub enum Rule {
     NoOverlap,
     OnePerIdentity,
     HonestStatus,
+    BatchByBatch,
+    InComponentOrder,
 }
 
 impl Rule {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 8] = [
         Self::WithinBudget,
         Self::WithinSurge,
         Self::WithinPartition,
         Self::NoOverlap,
         Self::OnePerIdentity,
         Self::HonestStatus,
+        Self::BatchByBatch,
+        Self::InComponentOrder,
     ];
 
     pub fn name(self) -> &'static str {
@@ -33,6 +37,8 @@ impl Rule {
             Self::NoOverlap => "no-overlap",
             Self::OnePerIdentity => "one-per-identity",
             Self::HonestStatus => "honest-status",
+            Self::BatchByBatch => "batch-by-batch",
+            Self::InComponentOrder => "in-component-order",
         }
     }
 }

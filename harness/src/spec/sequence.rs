@@ -235,7 +235,27 @@ impl Walk<'_> {
             Action::Create if self.intent.exists => {
                 return Err("the workload exists; use `update`");
             }
-            Action::Create | Action::Scale if change.replicas.is_none() => {
+            _ if change.components.as_ref().is_some_and(Vec::is_empty) => {
+                return Err("list a component, as in `[{replicas: 2}]`");
+            }
+            _ if change.batches.as_ref().is_some_and(Vec::is_empty) => {
+                return Err("list the size of each batch, as in `[1, 2, 1]`");
+            }
+            _ if change.batch_limit == Some(0) => return Err("`batchLimit` is at least 1"),
+            _ if change.batch_limit.is_some()
+                && change.batches.is_none()
+                && self.intent.batches.is_empty() =>
+            {
+                return Err("there are no batches to limit; add `batches`");
+            }
+            _ if change.replicas.is_some()
+                && !self.intent.after(action, change).components.is_empty() =>
+            {
+                return Err("each component has its own replicas; leave out `replicas`");
+            }
+            Action::Create | Action::Scale
+                if change.replicas.is_none() && change.components.is_none() =>
+            {
                 return Err("missing key `replicas`");
             }
             Action::Create => {}

@@ -32,16 +32,20 @@ fn keys_of(action: &str) -> Option<&'static [&'static str]> {
     const SETTINGS: &[&str] = &[
         "minReadySeconds",
         "volumeClaims",
+        "components",
         "replicas",
         "version",
         "flaw",
         "maxUnavailable",
         "maxSurge",
         "partition",
+        "batches",
+        "batchLimit",
+        "options",
     ];
     Some(match action {
         "create" => SETTINGS,
-        "update" => &SETTINGS[2..],
+        "update" => &SETTINGS[3..],
         "scale" => &["replicas"],
         "partition" | "withdraw" => &["partition"],
         "delete" => &["foreground"],

@@ -40,6 +40,23 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
     list.as_array().into_iter().flatten()
 }
 
+/// Lays `patch` over `base`, as a JSON merge patch.
+pub fn merge(base: &mut Value, patch: &Value) {
+    let Value::Object(changes) = patch else {
+        *base = patch.clone();
+        return;
+    };
+    if !base.is_object() {
+        *base = Value::Object(serde_json::Map::new());
+    }
+    for (key, change) in changes {
+        match base.as_object_mut().filter(|_| change.is_null()) {
+            Some(fields) => drop(fields.shift_remove(key)),
+            None => merge(&mut base[key], change),
+        }
+    }
+}
+
 /// A kind of Kubernetes object.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -69,6 +86,13 @@ impl fmt::Display for Kind {
 pub struct Amount(Value);
 
 impl Amount {
+    pub(super) fn rounded_up(&self, total: i64) -> i64 {
+        match self.0.as_str().and_then(percentage) {
+            Some(percent) => (total.saturating_mul(percent.into()).saturating_add(99)) / 100,
+            None => self.0.as_i64().unwrap_or(i64::MAX).min(u32::MAX.into()),
+        }
+    }
+
     pub(super) fn exceeds_all(&self) -> bool {
         self.0.as_str().and_then(percentage) > Some(100)
     }

@@ -1,4 +1,5 @@
 mod properties;
+mod stages;
 mod story;
 
 use rstest::rstest;

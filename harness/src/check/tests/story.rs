@@ -11,7 +11,10 @@ version: 1
 name: test
 controller: {program: none}
 workload: {apiVersion: test/v1, kind: Set, metadata: {name: app}}
-units: {identity: 'unit.metadata.name.substring(0, 1)'}
+units:
+  identity: unit.metadata.name.substring(0, 1)
+  component: |
+    unit.metadata.name == 'c' ? 1 : 0
 status:
   observed: workload.status.observed == workload.metadata.generation
   done: workload.status.done
@@ -36,9 +39,14 @@ pub struct Story {
 impl Story {
     /// Starts with units `a`, `b` and `c` rolled out at v1, and `steps` still to come.
     pub fn new(always: &str, create: &str, steps: &str) -> Self {
+        let size = if create.contains("components") {
+            ""
+        } else {
+            "replicas: 3,"
+        };
         let text = format!(
             "{{version: 1, title: t, always: [{always}], \
-             steps: [create: {{replicas: 3, {create}}}, until: done, {steps}]}}"
+             steps: [create: {{{size} {create}}}, until: done, {steps}]}}"
         );
         let scenario = Scenario::variants(Document::parse("s", &text).unwrap())
             .unwrap()

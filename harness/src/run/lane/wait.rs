@@ -106,6 +106,15 @@ impl Lane<'_> {
         !self.is_down && !world.crashed && !world.held && self.frozen.is_empty()
     }
 
+    /// How long the controller may take to notice a change that it does not watch.
+    fn poll(&self) -> Duration {
+        self.stage
+            .pace
+            .timing
+            .poll
+            .map_or(Duration::ZERO, |poll| poll.0)
+    }
+
     fn owes_answer(&self) -> bool {
         self.can_answer() && self.journal.world.intent().exists
     }
@@ -150,7 +159,7 @@ impl Lane<'_> {
             Goal::End => true,
             Goal::Still(span) => {
                 let span = span.unwrap_or(self.stage.pace.window() * UNANSWERED_WINDOWS);
-                self.journal.last_unit_change.elapsed() >= span
+                self.journal.last_unit_change.elapsed() >= span + self.poll()
                     && (world.status.observed || !self.owes_answer())
             }
         })
@@ -195,6 +204,7 @@ impl Lane<'_> {
     }
 
     fn clock(&mut self, goal: Goal<'_>) -> Clock {
+        let poll = self.poll();
         let (journal, now) = (&mut self.journal, Instant::now());
         if journal.world.shortfalls().is_empty() {
             journal.refusals = None;
@@ -205,7 +215,7 @@ impl Lane<'_> {
         } else {
             Duration::ZERO
         };
-        let allowance = self.stage.pace.timing.deadline.0 + min_ready + span;
+        let allowance = self.stage.pace.timing.deadline.0 + min_ready + span + poll;
         Clock {
             began: now,
             progress: now,

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::scope::COUNTS;
 use super::{Condition, Expression};
-use crate::spec::values::percentage;
+use crate::spec::values::{merge, percentage};
 
 pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
@@ -28,6 +28,7 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         root.add_function("objects", objects),
         root.add_function("sum", sum),
         root.add_function("fromJson", from_json),
+        root.add_function("merge", merged),
         root.add_function("min", cel::functions::min),
         root.add_function("max", cel::functions::max),
         root.add_function("roundUp", scale),
@@ -198,6 +199,20 @@ fn from_json(context: &FunctionContext<'_, '_>, text: Arc<String>) -> Result<Cel
     serde_json::from_str(&text)
         .map(|value| to_cel(&value))
         .map_err(|error| context.error(error))
+}
+
+fn merged(
+    context: &FunctionContext<'_, '_>,
+    Arguments(arguments): Arguments,
+) -> Result<Cel, ExecutionError> {
+    let mut result = Value::Null;
+    for layer in arguments.iter() {
+        merge(
+            &mut result,
+            &layer.json().map_err(|error| context.error(error))?,
+        );
+    }
+    Ok(to_cel(&result))
 }
 
 fn sum(This(items): This<Arc<Vec<Cel>>>) -> Result<Cel, ExecutionError> {

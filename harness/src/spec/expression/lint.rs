@@ -52,6 +52,7 @@ const LIBRARY: &[&str] = &[
     "orValue",
     "sum",
     "fromJson",
+    "merge",
     "min",
     "max",
     "roundUp",

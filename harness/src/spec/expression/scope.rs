@@ -31,6 +31,10 @@ const SPEC: Type = Record(&[
     ("touches", Int),
     ("concurrent", Bool),
     ("patches", Unknown),
+    ("batches", Unknown),
+    ("batchLimit", Unknown),
+    ("components", Unknown),
+    ("options", Unknown),
 ]);
 
 const STATUS: Type = Record(&[
@@ -43,6 +47,7 @@ const STATUS: Type = Record(&[
     ("currentRevision", Text),
     ("updateRevision", Text),
     ("patches", Int),
+    ("facts", Unknown),
 ]);
 
 const UNIT: Type = Record(&[
@@ -50,6 +55,7 @@ const UNIT: Type = Record(&[
     ("uid", Text),
     ("version", Text),
     ("identity", Text),
+    ("component", Int),
     ("ready", Bool),
     ("available", Bool),
     ("terminating", Bool),

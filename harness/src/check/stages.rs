@@ -1,0 +1,101 @@
+//! The rules for updates that go in stages: batches, and components.
+
+use super::rules::name;
+use super::tally::Measure;
+use super::unit::Unit;
+use super::units::{Share, Transition};
+use super::world::{Asked, World};
+
+/// The unit, if the change moves an update on, and the words for what happened to it.
+fn advance<'a>(world: &World<'_>, change: &'a Transition) -> Option<(&'a Unit, &'static str)> {
+    let head = &world.asked.head;
+    if *head == world.base_version {
+        return None;
+    }
+    let brought_up = change.brought_up().filter(|unit| unit.version == *head);
+    let taken_down = change.taken_down().filter(|unit| unit.version != *head);
+    (brought_up.map(|unit| (unit, "was started")))
+        .or(taken_down.map(|unit| (unit, "was taken down")))
+}
+
+pub fn batch_by_batch(world: &World<'_>, change: &Transition) -> Option<String> {
+    let (unit, happened) = advance(world, change)?;
+    let (now, lost, head) = (
+        &world.units.now,
+        &world.units.lost_outside,
+        &world.asked.head,
+    );
+    let moved = if unit.version == *head {
+        now.of(Measure::Live, head)
+    } else {
+        let old =
+            [now, lost].map(|tally| tally.total(Measure::Live) - tally.of(Measure::Live, head));
+        i64::from(world.intent().replicas) - old.iter().sum::<i64>()
+    };
+    let available = now.of(Measure::Available, head);
+    let believed = available + lost.of(Measure::Available, head);
+    let reach = |asked: &Asked| {
+        if asked.head == world.base_version {
+            return Some(0);
+        }
+        let ends = asked.intent.batch_ends()?;
+        let current = ends.iter().find(|end| **end > believed).or(ends.last());
+        Some(current.copied().unwrap_or(0))
+    };
+    if world
+        .candidates()
+        .any(|asked| reach(asked).is_none_or(|reach| moved <= reach))
+    {
+        return None;
+    }
+    Some(format!(
+        "{} {happened}, which moves {moved} units; with {available} available at {head}, the batches allow {}",
+        name(unit),
+        reach(&world.asked)?
+    ))
+}
+
+pub fn in_component_order(world: &World<'_>, change: &Transition) -> Option<String> {
+    let (unit, happened) = advance(world, change)?;
+    let (head, empty) = (&world.asked.head, Share::default());
+    let mut earlier = (0..unit.component).zip(&world.intent().components);
+    earlier.find_map(|(place, component)| {
+        let Share { now, lost_outside } = world.units.components.get(&place).unwrap_or(&empty);
+        let available = now.of(Measure::Available, head);
+        let old = now.total(Measure::Live) - now.of(Measure::Live, head);
+        let believed = available + lost_outside.of(Measure::Available, head);
+        (believed < component.replicas.into() || old > 0).then(|| {
+            format!(
+                "{} of component {} {happened} before component {place} had finished: \
+                 {available} of its {} units are available at {head}, and {old} are old",
+                name(unit),
+                unit.component,
+                component.replicas
+            )
+        })
+    })
+}
+
+/// `unit` has just stopped being available.
+pub fn overdraws_component(world: &World<'_>, unit: &Unit) -> Option<String> {
+    let Share { now, lost_outside } = world.units.components.get(&unit.component)?;
+    let component = world
+        .intent()
+        .components
+        .get(usize::try_from(unit.component).ok()?)?;
+    let own = component.max_unavailable.map(i64::from);
+    let budget = own.or(world.asked.budget.max_unavailable)?;
+    let (available, needed) = (
+        now.total(Measure::Available),
+        i64::from(component.replicas) - budget,
+    );
+    (available + lost_outside.total(Measure::Available) < needed).then(|| {
+        format!(
+            "{} was taken down with none to spare: {available} of the {} units of component {} \
+             are left available, and its budget of {budget} needs {needed}",
+            name(unit),
+            component.replicas,
+            unit.component
+        )
+    })
+}
