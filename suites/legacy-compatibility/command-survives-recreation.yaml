@@ -10,4 +10,6 @@ steps:
   - do: {action: select, on: "units[0]"}
   - until: units[0].midLifecycle
   - break: deleted
+  # A hold may be a finalizer, which would keep the unit for good.
+  - do: {action: releaseLifecycle, on: "units.filter(unit, unit.terminating)"}
   - until: done && available('v1') == 1 && available('v2') == 1

@@ -1,6 +1,6 @@
 version: 1
 title: An update made during a pause waits for the resume
-why: A pause is how a user makes several changes and rolls them out as one.
+why: Users pause to gather several edits into one rollout.
 requires: [rolling-update]
 steps:
   - create: {replicas: 2}

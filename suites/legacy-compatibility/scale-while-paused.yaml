@@ -1,6 +1,6 @@
 version: 1
 title: A paused workload takes no update but still scales, and updates once resumed
-why: Users pause to gather several edits into one rollout, and autoscalers don't wait for them.
+why: Autoscalers don't wait for a pause to end.
 requires: [rolling-update, scales-while-paused]
 steps:
   - create: {replicas: 2}

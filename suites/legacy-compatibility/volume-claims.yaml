@@ -1,7 +1,7 @@
 version: 1
 title: Each unit keeps its own volume claim through an update, and through scaling in and out
 why: A claim that is made anew, or handed to another unit, is lost data.
-requires: [rolling-update]
+requires: [rolling-update, keeps-claims]
 steps:
   - create: {replicas: 2, volumeClaims: true}
   - until: done && size(objects('PersistentVolumeClaim')) == 2

@@ -1,7 +1,7 @@
 version: 1
 title: A lifecycle stays open until its unit is available
 why: Those who wait for its end put the unit back in service.
-requires: [lifecycle-holds, max-unavailable]
+requires: [lifecycle-holds, lifecycle-until-available, max-unavailable]
 steps:
   - create: {replicas: 2}
   - until: done
