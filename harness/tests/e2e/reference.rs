@@ -199,6 +199,11 @@ fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[values(8, 1)] w
     assert!(missed.is_empty(), "{}", missed.join("\n"));
 }
 
+/// A suite that is named after a profile is for features that the reference controller lacks.
+fn has_own_page(suite: &str) -> bool {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(suite).exists()
+}
+
 /// Run with `UPDATE_DOCS=1` to write the page.
 #[test]
 fn the_page_of_defects_covers_every_defect_and_every_scenario() {
@@ -240,9 +245,18 @@ fn the_page_of_defects_covers_every_defect_and_every_scenario() {
             .and_then(|line| line.split(' ').next())
         else {
             suite = line;
+            if has_own_page(suite) {
+                write!(page, "\n## `{suite}`\n\nSee [its own page]({suite}.md).\n").unwrap();
+                continue;
+            }
             write!(page, "\n## `{suite}`\n\n| Scenario | Defect | Rule | The slip |\n| --- | --- | --- | --- |\n").unwrap();
             continue;
         };
+        if has_own_page(suite) {
+            let own = repository_file(&format!("docs/{suite}.md"));
+            assert!(own.contains(&format!("`{stem}`")), "docs/{suite}.md lacks {stem}");
+            continue;
+        }
         let before = page.len();
         for Row { defect, rule, .. } in rows
             .iter()
