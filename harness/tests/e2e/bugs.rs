@@ -22,7 +22,7 @@ use crate::support::Project;
     "statefulset",
     "create-failure-recovery/status-while-refused[strategy=ordered]",
     ["1.24.3", "1.25.3"],
-    &["Broke `until` in step 4", "`status.ready` is 1, but the units give 2", "The last refused request: `create pods`"],
+    &["Broke `until` in step 5", "`status.ready` is 1, but the units give 2", "The last refused request: `create pods`"],
 )]
 #[case::kubernetes_118310(
     "statefulset",

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use rstest::rstest;
 use serde_json::Value;
 
-use crate::support::{Project, Ran, in_repository};
+use crate::support::{Project, Ran, assert_generated, in_repository, repository_file};
 
 /// Cargo builds another package's program for that package's own integration tests only.
 static CONTROLLER: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
@@ -51,10 +51,6 @@ fn rows() -> Vec<Row> {
         .filter(|line| !line.starts_with('#'))
         .map(row)
         .collect()
-}
-
-fn repository_file(path: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 #[test]
@@ -204,7 +200,6 @@ fn has_own_page(suite: &str) -> bool {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(suite).exists()
 }
 
-/// Run with `UPDATE_DOCS=1` to write the page.
 #[test]
 fn the_page_of_defects_covers_every_defect_and_every_scenario() {
     const ELSEWHERE: [(&str, &str); 2] = [
@@ -280,15 +275,5 @@ fn the_page_of_defects_covers_every_defect_and_every_scenario() {
             "nothing shows that {suite}/{stem} can fail"
         );
     }
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/defects.md"),
-            &page,
-        )
-        .unwrap();
-    }
-    assert!(
-        page == repository_file("docs/defects.md"),
-        "docs/defects.md is out of date; run this test with UPDATE_DOCS=1"
-    );
+    assert_generated("docs/defects.md", &page);
 }

@@ -164,3 +164,20 @@ pub fn in_repository(path: &str) -> String {
         .unwrap()
         .into_owned()
 }
+
+pub fn repository_file(path: &str) -> String {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    std::fs::read_to_string(file).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// With `UPDATE_DOCS` set, writes the page first.
+#[track_caller]
+pub fn assert_generated(path: &str, page: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(path), page).unwrap();
+    }
+    assert!(
+        page == repository_file(path),
+        "{path} is out of date; run this test with UPDATE_DOCS=1"
+    );
+}
