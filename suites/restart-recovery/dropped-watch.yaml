@@ -8,6 +8,7 @@ steps:
   - update: v2
   - until: created('v2') >= 1
   - freezeWatch: all
-  - until: available('v2') >= 1
+  # The kubelet does all that it can. A unit whose gate the controller opens stays unavailable.
+  - stays: takenDown('v2') == 0
   - dropWatch: all
   - until: done && created('v2') == 2
