@@ -5,6 +5,7 @@ mod cli;
 mod cluster;
 mod controller;
 mod history;
+mod manifests;
 mod nodes;
 mod process;
 mod proxy;

@@ -69,7 +69,7 @@ pub struct Run {
     /// Run this program with the profile's arguments
     #[arg(long, value_name = "PATH")]
     pub controller_bin: Option<PathBuf>,
-    /// How many scenarios run at once [default: 12 for each core, up to 48]
+    /// How many scenarios run at once [default: 12 for each core, up to 48 or the profile's `jobs`]
     #[arg(long, value_name = "N", value_parser = positive::<NonZeroUsize>)]
     pub jobs: Option<NonZeroUsize>,
     /// Try each scenario this often; it fails if any try does
@@ -112,6 +112,9 @@ pub struct Validate {
     /// Check the scenarios' names for writes and kinds against this profile [default: a built-in one]
     #[arg(long, value_name = "NAME|PATH")]
     pub profile: Option<String>,
+    /// Set one of the `vars` of the profiles among the files; repeatable
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
 }
 
 #[derive(Debug, Args)]

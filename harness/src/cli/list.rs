@@ -4,7 +4,7 @@ use super::args::{Choice, List};
 use super::{UsageError, say};
 use crate::report::{Outcome, exit, text::printable};
 use crate::run::catalog::{self, InputError};
-use crate::run::{Plan, Selection};
+use crate::run::{Plan, Planned, Selection};
 use crate::spec::Scenario;
 
 pub fn list(List { profile, choice }: &List) -> Result<u8, UsageError> {
@@ -22,33 +22,57 @@ fn cases(profile: &str, choice: &Choice) -> Result<Vec<String>, InputError> {
         filters: choice.filters.clone(),
         only: None,
     };
-    let plan = Plan::new(catalog::profile(profile, &choice.settings)?, &selection)?;
+    let profile = catalog::profile(profile, &choice.settings)?;
+    let manifests = if profile.detect.0.is_empty() {
+        Some(Vec::new())
+    } else {
+        match catalog::manifests(&profile, None, &say) {
+            Err(error) if error.is_excused(&choice.settings) => None,
+            read => Some(read?),
+        }
+    };
+    let plan = Plan::new(
+        profile,
+        manifests.as_deref().unwrap_or_default(),
+        &selection,
+    )?;
     let cases = || {
         plan.cases
             .iter()
-            .map(|planned| &planned.case)
-            .filter(|case| selection.matches(&case.id()))
+            .filter(|planned| selection.matches(&planned.case.id()))
     };
     let mut lines: Vec<String> = plan
         .unmatched_filters(&selection)
         .map(|filter| format!("warning: --filter {filter} matches no scenario"))
         .collect();
-    for case in cases() {
+    for Planned { case, scenario, .. } in cases() {
+        let proviso = match plan.profile.detect.needed_by(scenario) {
+            Some((_, field)) if manifests.is_none() => format!(", if the CRD has `{field}`"),
+            _ => String::new(),
+        };
         let known = case.known_failures(&plan.profile.known_failures).next();
         lines.push(match (&case.reason, known) {
             (Some(reason), _) => format!("unsupported  {}: {reason}", case.id()),
-            (None, Some(known)) => format!("known        {}: {}", case.id(), known.why.trim()),
-            (None, None) => format!("run          {}", case.id()),
+            (None, Some(known)) => {
+                format!("known        {}{proviso}: {}", case.id(), known.why.trim())
+            }
+            (None, None) => format!("run          {}{proviso}", case.id()),
         });
     }
     let unsupported = cases()
-        .filter(|case| case.outcome == Outcome::Unsupported)
+        .filter(|planned| planned.case.outcome == Outcome::Unsupported)
         .count();
     lines.push(format!(
         "\n{}: {} would run, {unsupported} unsupported",
         plan.profile.name,
         plan.pending().count()
     ));
+    if manifests.is_none() {
+        lines.push(
+            "Some features depend on its CRD. To see which are on, add --set source=CHECKOUT"
+                .into(),
+        );
+    }
     Ok(lines)
 }
 

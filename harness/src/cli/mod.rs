@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Arguments, Command};
+use crate::manifests::ManifestError;
 use crate::report::{exit, text::printable};
 use crate::run::catalog::InputError;
 use crate::run::output::{Output, OutputError};
@@ -22,6 +23,8 @@ use crate::run::output::{Output, OutputError};
 enum UsageError {
     #[error(transparent)]
     Input(#[from] InputError),
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
     #[error(transparent)]
     Output(#[from] OutputError),
     #[error("{0}")]

@@ -94,6 +94,8 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
         selection.only = Some(failed.map(crate::report::Case::id).collect());
     }
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let jobs = NonZeroUsize::new((cores * 12).min(48)).unwrap_or(NonZeroUsize::MIN);
+    let most_jobs = profile.controller.as_ref().and_then(|c| c.jobs);
     let settings = Settings {
         kubernetes: arguments.kubernetes_version,
         controller_bin: arguments
@@ -101,17 +103,16 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
             .as_deref()
             .map(program)
             .transpose()?,
-        manifests: catalog::manifests(&profile)?,
+        manifests: catalog::manifests(&profile, arguments.kubernetes_version, &say)?,
         jobs: arguments
             .jobs
-            .or(NonZeroUsize::new((cores * 12).min(48)))
-            .unwrap_or(NonZeroUsize::MIN),
+            .unwrap_or(most_jobs.map_or(jobs, |most| most.min(jobs))),
         repeat: arguments.repeat,
         seed: arguments.seed,
         strict: arguments.strict,
         timeout_scale: arguments.timeout_scale,
     };
-    let plan = Plan::new(profile, &selection)?;
+    let plan = Plan::new(profile, &settings.manifests, &selection)?;
     plan.unmatched_filters(&selection)
         .for_each(|filter| say(&format!("warning: --filter {filter} matches no scenario")));
     let planned = |id: &String| plan.cases.iter().any(|planned| planned.case.id() == *id);

@@ -8,7 +8,13 @@ use crate::report::exit;
 use crate::run::catalog::{self, InputError};
 use crate::spec::{Rollout, Scenario};
 
-pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError> {
+pub fn validate(
+    Validate {
+        files,
+        profile,
+        settings,
+    }: &Validate,
+) -> Result<u8, UsageError> {
     let names = profile
         .as_deref()
         .map_or_else(|| catalog::built_in_profiles(), |name| vec![name]);
@@ -32,7 +38,7 @@ pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError
             )));
         }
         for path in paths {
-            match file(&path, &rollouts) {
+            match file(&path, &rollouts, settings) {
                 Ok(what) => say(&format!("ok  {}: {what}", path.display())),
                 Err(error) => {
                     complain(&error);
@@ -44,16 +50,26 @@ pub fn validate(Validate { files, profile }: &Validate) -> Result<u8, UsageError
     Ok(code)
 }
 
-fn file(path: &Path, rollouts: &[Rollout]) -> Result<String, InputError> {
+fn file(
+    path: &Path,
+    rollouts: &[Rollout],
+    settings: &[(String, String)],
+) -> Result<String, InputError> {
     let document = catalog::read(path)?;
     let has_any = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
     if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"]) {
-        let profile = catalog::load_profile(document, &[])?;
-        catalog::manifests(&profile)?;
+        let profile = catalog::load_profile(document, settings)?;
+        let unchecked = match catalog::manifests(&profile, None, &say) {
+            Ok(_) => String::new(),
+            Err(error) if error.is_excused(settings) => {
+                format!("\nwarning: what it installs was not checked: {error}")
+            }
+            Err(error) => return Err(error.into()),
+        };
         catalog::check_known_failures(&profile)?;
         let strategies: Vec<&str> = profile.strategies.keys().map(String::as_str).collect();
         return Ok(format!(
-            "profile `{}`, with strategies {}",
+            "profile `{}`, with strategies {}{unchecked}",
             profile.name,
             strategies.join(", ")
         ));

@@ -1,6 +1,7 @@
 //! An administrator's access to the Kubernetes API, as raw HTTP or as JSON.
 //! Nothing here retries: callers need to see every answer.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
@@ -53,7 +54,7 @@ impl ApiError {
         }
     }
 
-    fn transport(error: kube::Error) -> Self {
+    pub fn transport(error: kube::Error) -> Self {
         Self::Transport(Box::new(error))
     }
 
@@ -96,6 +97,7 @@ impl PatchKind {
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    config: Arc<kube::Config>,
 }
 
 impl Api {
@@ -120,7 +122,18 @@ impl Api {
             .service(http);
         Ok(Self {
             client: kube::Client::new(service, config.default_namespace.clone()),
+            config: Arc::new(config.clone()),
         })
+    }
+
+    /// The same server, as someone else.
+    pub fn with_token(&self, token: &str) -> Result<Self, ApiError> {
+        let mut config = kube::Config::clone(&self.config);
+        config.auth_info = kube::config::AuthInfo {
+            token: Some(token.to_owned().into()),
+            ..Default::default()
+        };
+        Self::new(&config)
     }
 
     /// Sends a request whose URI is only a path and query. Any status is `Ok`, and there is no

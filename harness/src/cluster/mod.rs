@@ -15,17 +15,17 @@ mod version;
 pub use api::{Api, ApiError, PatchKind};
 #[cfg(test)]
 pub use binaries::binaries_for_tests;
-pub use binaries::{Binaries, BinariesError, find_binaries};
+pub use binaries::{Binaries, BinariesError, Renderer, find_binaries, find_renderer};
 pub use credentials::{
     Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
 };
-pub use envtest::{ClusterError, Envtest};
+pub use envtest::{ClusterError, Envtest, Watching};
 pub use port::ReservedPort;
 pub use resource::{Resource, ResourceError};
 pub use version::Version;
 
 /// An error's text followed by its sources', since HTTP clients keep the useful part at the bottom.
-fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()) {
         let cause = cause.to_string();

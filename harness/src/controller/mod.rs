@@ -1,5 +1,7 @@
 //! The controller under test, as a process that can be started, stopped and killed.
 
+mod account;
+mod conversion;
 mod install;
 mod launch;
 mod log;
@@ -16,7 +18,8 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio::time::{Instant, timeout};
 
-pub use install::install;
+pub use account::sign_in;
+pub use install::{install, warm_up};
 pub use launch::{Launch, NO_CONTROLLER_MANAGER};
 pub use log::Log;
 pub use metrics::scrape;
@@ -210,7 +213,11 @@ impl Controller {
         answered.map_err(|problem| ControllerError::Admission {
             problem,
             output: running.last_output(),
-        })
+        })?;
+        if self.launch.ca_pem.is_none() {
+            webhooks::copy_configurations(api, address).await?;
+        }
+        Ok(())
     }
 
     fn spawn(

@@ -7,8 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 
-use super::ControllerError;
 use super::install::{apply, until};
+use super::{ControllerError, conversion};
 use crate::cluster::Api;
 use crate::spec::{TWICE_LABEL, items};
 
@@ -16,38 +16,38 @@ const KINDS: [&str; 2] = [
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
 ];
+const AGAIN: &str = "-rollcheck-again";
 const GROUP: &str = "admissionregistration.k8s.io/v1";
 
 pub fn is_configuration(object: &Value) -> bool {
     KINDS.iter().any(|kind| object["kind"] == *kind)
 }
 
-/// Each webhook keeps its path. With no `ca_pem`, the controller is to fill in `caBundle` itself.
-pub fn at_loopback(
-    configuration: &Value,
-    (host, port): (&str, u16),
-    ca_pem: Option<&str>,
-) -> Value {
+pub fn at_loopback(configuration: &Value, address: (&str, u16), ca_pem: Option<&str>) -> Value {
     let mut configuration = configuration.clone();
-    for webhook in configuration["webhooks"]
-        .as_array_mut()
-        .into_iter()
-        .flatten()
-    {
-        let client = &webhook["clientConfig"];
-        let url = client["url"]
-            .as_str()
-            .and_then(|url| url.parse::<http::Uri>().ok());
-        let path = client["service"]["path"]
-            .as_str()
-            .or(url.as_ref().map(http::Uri::path));
-        let mut client = json!({"url": format!("https://{host}:{port}{}", path.unwrap_or("/"))});
-        if let Some(pem) = ca_pem {
-            client["caBundle"] = BASE64_STANDARD.encode(pem).into();
+    let webhooks = configuration.get_mut("webhooks");
+    for webhook in webhooks.and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(client) = webhook.get_mut("clientConfig") {
+            *client = local_client(client, address, ca_pem);
         }
-        webhook["clientConfig"] = client;
     }
     configuration
+}
+
+/// A `clientConfig` keeps its path. With no `ca_pem`, the controller is to fill in `caBundle` itself.
+pub fn local_client(client: &Value, (host, port): (&str, u16), ca_pem: Option<&str>) -> Value {
+    let url = client["url"]
+        .as_str()
+        .and_then(|url| url.parse::<http::Uri>().ok());
+    let path = client["service"]["path"]
+        .as_str()
+        .or(url.as_ref().map(http::Uri::path));
+    let path = path.unwrap_or_default().trim_start_matches('/');
+    let mut client = json!({"url": format!("https://{host}:{port}/{path}")});
+    if let Some(pem) = ca_pem {
+        client["caBundle"] = BASE64_STANDARD.encode(pem).into();
+    }
+    client
 }
 
 /// A copy of a mutating configuration for the lanes that ask to be admitted twice. The API server
@@ -59,11 +59,39 @@ pub fn second_invocation(configuration: &Value) -> Option<Value> {
         .filter(|c| c["kind"] == KINDS[0] && has_certificate)?
         .clone();
     copy["metadata"] =
-        json!({"name": format!("{}-again", configuration["metadata"]["name"].as_str()?)});
+        json!({"name": format!("{}{AGAIN}", configuration["metadata"]["name"].as_str()?)});
     for webhook in copy["webhooks"].as_array_mut()? {
         webhook["namespaceSelector"] = json!({"matchLabels": {TWICE_LABEL: "true"}});
     }
     Some(copy)
+}
+
+/// Makes those copies for a controller that has just filled in its own `caBundle`.
+pub async fn copy_configurations(api: &Api, address: (&str, u16)) -> Result<(), ControllerError> {
+    let list = api
+        .get(&format!("/apis/{GROUP}/{}s", KINDS[0].to_lowercase()))
+        .await
+        .map_err(|error| ControllerError::Install {
+            what: KINDS[0].to_owned(),
+            problem: error.to_string(),
+        })?;
+    let (copies, originals): (Vec<_>, Vec<_>) = items(&list["items"]).partition(|item| {
+        let name = item["metadata"]["name"].as_str();
+        name.is_some_and(|name| name.ends_with(AGAIN))
+    });
+    let mut is_new = false;
+    for original in originals {
+        let original = json!({"apiVersion": GROUP, "kind": KINDS[0], "metadata": original["metadata"], "webhooks": original["webhooks"]});
+        let is_stale = |copy: &Value| copies.iter().all(|c| c["webhooks"] != copy["webhooks"]);
+        if let Some(copy) = second_invocation(&original).filter(is_stale) {
+            apply(api, &copy).await?;
+            is_new = true;
+        }
+    }
+    if is_new {
+        until_registered(api, address).await?;
+    }
+    Ok(())
 }
 
 /// Waits until the API server has taken in every configuration so far. Each kind reaches it in
@@ -111,10 +139,12 @@ pub async fn until_registered(api: &Api, (host, port): (&str, u16)) -> Result<()
     Ok(())
 }
 
-/// A write that the controller's webhooks get to see.
+/// A write that the controller's webhooks get to see, and what else they must answer for.
 pub struct Probe {
     pub collection: String,
     pub object: Value,
+    /// The names of the CRDs that have a conversion webhook.
+    pub converted: Vec<String>,
 }
 
 /// Waits until admission answers, with a yes or a no. A webhook that may be ignored would let the
@@ -141,6 +171,9 @@ pub async fn until_answering(
             {
                 return Err(format!("the webhook {} has no `caBundle`", webhook["name"]));
             }
+        }
+        for name in &probe.converted {
+            conversion::answers(api, name, address).await?;
         }
         match api
             .create(&format!("{}?dryRun=All", probe.collection), &probe.object)

@@ -229,7 +229,7 @@ impl Exchange {
             return refusal(503, GONE);
         };
         let request = http::Request::from_parts(head, self.body.clone().into());
-        let (head, body) = match self.shared.api.send(request).await {
+        let (head, body) = match self.shared.send(&self.session, request).await {
             Ok(response) => response.into_parts(),
             Err(error) => return refusal(503, &error.to_string()),
         };

@@ -71,7 +71,15 @@ pub async fn handle(
                 finished.unwrap_or_else(|error| refusal(500, &error.to_string())),
             ))
         }
-        _ => streaming(&shared, Request::from_parts(head, body.into()), upgrade).await,
+        _ => {
+            streaming(
+                &shared,
+                &session,
+                Request::from_parts(head, body.into()),
+                upgrade,
+            )
+            .await
+        }
     };
     Ok(response.unwrap_or_else(|error| whole(refusal(503, &error.to_string()))))
 }
@@ -111,8 +119,10 @@ async fn watching(
     head: Parts,
 ) -> Result<Response<Body>, ApiError> {
     let response = shared
-        .api
-        .send(Request::from_parts(head, kube::client::Body::empty()))
+        .send(
+            &session,
+            Request::from_parts(head, kube::client::Body::empty()),
+        )
         .await?;
     if !response.status().is_success() {
         return Ok(response.map(BodyExt::boxed_unsync));
@@ -122,10 +132,11 @@ async fn watching(
 
 async fn streaming(
     shared: &Shared,
+    session: &Session,
     request: Request<kube::client::Body>,
     upgrade: Option<hyper::upgrade::OnUpgrade>,
 ) -> Result<Response<Body>, ApiError> {
-    let mut response = shared.api.send(request).await?;
+    let mut response = shared.send(session, request).await?;
     if let Some(client) = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS) {
         let server = hyper::upgrade::on(&mut response);
         tokio::spawn(async move {

@@ -1,6 +1,7 @@
 //! Stands between the controller and the API server: it sees every request, and changes nothing
 //! that no fault names.
 
+mod account;
 mod exchange;
 mod forward;
 mod gate;
@@ -26,12 +27,13 @@ use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use account::Account;
 pub use gate::{BodyTest, Fault, FaultEffect, Gate, Pattern, Sink};
 pub use session::Session;
 pub use watch::{Ending, Impairment, WatchTarget, Watches};
 
 use crate::cluster::{
-    Api, Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
+    Api, ApiError, Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
 };
 use crate::history::Actor;
 
@@ -57,24 +59,38 @@ pub struct Proxy {
 /// What every request looks at.
 struct Shared {
     api: Api,
+    /// The controller's, unless it is an administrator.
+    account: Option<Arc<Account>>,
     sessions: Mutex<HashMap<String, Arc<Session>>>,
     gates: Mutex<HashMap<String, Arc<Gate>>>,
     watches: Watches,
 }
 
 impl Shared {
+    async fn send(
+        &self,
+        session: &Session,
+        request: http::Request<kube::client::Body>,
+    ) -> Result<http::Response<kube::client::Body>, ApiError> {
+        match &self.account {
+            Some(account) if session.actor == Actor::Controller => account.send(request).await,
+            _ => self.api.send(request).await,
+        }
+    }
+
     fn gate(&self, lane: &str) -> Option<Arc<Gate>> {
         self.gates.lock().get(lane).cloned()
     }
 }
 
 impl Proxy {
-    pub async fn start(api: Api) -> Result<Self, ProxyError> {
+    pub async fn start(api: Api, account: Option<Arc<Account>>) -> Result<Self, ProxyError> {
         let identity = self_signed_for_loopback()?;
         let acceptor = acceptor(&identity)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let shared = Arc::new(Shared {
             api,
+            account,
             sessions: Mutex::default(),
             gates: Mutex::default(),
             watches: Watches::default(),

@@ -41,7 +41,7 @@ fn map(name: &str) -> Value {
 
 impl Bench {
     async fn new(admin: &Api) -> Self {
-        let proxy = Proxy::start(admin.clone()).await.unwrap();
+        let proxy = Proxy::start(admin.clone(), None).await.unwrap();
         let session = proxy.admit(Actor::Controller).unwrap();
         let (sender, events) = unbounded_channel();
         let gate = proxy.open_lane("default", Arc::new(move |event| drop(sender.send(event))));
@@ -116,7 +116,9 @@ impl Bench {
 /// One test, since a control plane takes seconds to start.
 #[tokio::test]
 async fn every_fault_does_what_it_says() {
-    let cluster = Envtest::start(&binaries_for_tests().await).await.unwrap();
+    let cluster = Envtest::start(&binaries_for_tests().await, crate::cluster::Watching::Cache)
+        .await
+        .unwrap();
     let bench = async || Bench::new(cluster.api()).await;
     only_a_live_token_gets_through(bench().await).await;
     refusals_are_counted(bench().await).await;

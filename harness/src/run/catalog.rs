@@ -8,7 +8,9 @@ use include_dir::{Dir, include_dir};
 
 use serde_json::Value;
 
-use crate::spec::{Document, Install, Profile, SpecError, items, suggest};
+use crate::cluster::Version;
+use crate::manifests::{self, ManifestError, Surroundings};
+use crate::spec::{Document, Profile, SpecError, items, suggest};
 
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
@@ -29,8 +31,8 @@ pub enum InputError {
     },
     #[error("could not read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
-    #[error("{}: {problem}", path.display())]
-    Manifest { path: PathBuf, problem: String },
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
     #[error("profile `{profile}` has a known failure in `{scenario}`, but {problem}")]
     KnownFailure {
         profile: String,
@@ -162,44 +164,21 @@ pub fn check_known_failures(profile: &Profile) -> Result<(), InputError> {
 }
 
 /// The objects that a profile installs.
-pub fn manifests(profile: &Profile) -> Result<Vec<Value>, InputError> {
-    let mut objects = Vec::new();
-    for Install { file, listed_in } in profile
-        .controller
-        .iter()
-        .flat_map(|controller| &controller.install)
-    {
-        let path = Path::new(listed_in).with_file_name(file);
-        let embedded = path
-            .strip_prefix(BUILT_IN)
-            .ok()
-            .and_then(|inner| PROFILES.get_file(inner)?.contents_utf8());
-        let text = embedded.map_or_else(
-            || std::fs::read_to_string(&path),
-            |text| Ok(text.to_owned()),
-        );
-        let text = text.map_err(|source| InputError::Read {
-            path: path.clone(),
-            source,
-        })?;
-        let malformed = |problem: String| InputError::Manifest {
-            path: path.clone(),
-            problem,
-        };
-        let parsed: Vec<Value> = serde_saphyr::from_multiple(&text)
-            .map_err(|error| malformed(error.without_snippet().to_string()))?;
-        let is_named = |object: &Value| {
-            ["/apiVersion", "/kind", "/metadata/name"]
-                .iter()
-                .all(|key| object.pointer(key).is_some_and(Value::is_string))
-        };
-        for object in parsed.into_iter().filter(|object| !object.is_null()) {
-            objects.push(Some(object).filter(is_named).ok_or_else(|| {
-                malformed("each object needs `apiVersion`, `kind` and `metadata.name`".into())
-            })?);
-        }
-    }
-    Ok(objects)
+pub fn manifests(
+    profile: &Profile,
+    kubernetes: Option<Version>,
+    progress: &(dyn Fn(&str) + Sync),
+) -> Result<Vec<Value>, ManifestError> {
+    let embedded = |path: &Path| {
+        let file = PROFILES.get_file(path.strip_prefix(BUILT_IN).ok()?)?;
+        file.contents_utf8()
+    };
+    let surroundings = Surroundings {
+        embedded: &embedded,
+        kubernetes,
+        progress,
+    };
+    manifests::gather(profile, &surroundings)
 }
 
 /// The scenarios of the suites named, or of all built-in suites, sorted and each just once.

@@ -2,26 +2,31 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::lane::sample_workload;
 use super::pace::Pace;
+use super::plan::{Plan, Planned};
 use super::recorder::{Recorder, RecorderError};
 use super::results::Results;
 use super::scheduler::Scheduler;
 use super::stage::{Limits, Stage};
 use super::waves::Try;
 use crate::cluster::{
-    Api, Binaries, BinariesError, ClusterError, Envtest, Resource, ResourceError, find_binaries,
+    Api, Binaries, BinariesError, ClusterError, Envtest, Resource, ResourceError, Watching,
+    find_binaries,
 };
 use crate::controller::{
     self, Controller, ControllerError, Launch, NO_CONTROLLER_MANAGER, Probe, Readiness,
 };
-use crate::proxy::{Proxy, ProxyError};
+use crate::proxy::{Account, Proxy, ProxyError};
 use crate::report::Outcome;
-use crate::spec::{EvalError, Kind};
+use crate::spec::{Definition, EvalError, Kind};
+
+pub const HAS_PERMISSIONS: &str = "has-permissions";
 
 /// Why the run as a whole has no verdict.
 #[derive(Debug, thiserror::Error)]
@@ -48,13 +53,28 @@ pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
     let binaries = find_binaries(settings.kubernetes, &|line| observer.note(line)).await?;
     results.report.kubernetes = Some(binaries.version.to_string());
     observer.note(&format!("Starting Kubernetes {}", binaries.version));
-    let mut cluster = Envtest::start(&binaries).await?;
+    let (kinds, manifests) = (recorded_kinds(results.plan), &settings.manifests);
+    let has_converter = |kind| {
+        Definition::serving(manifests, kind).is_some_and(|found| found.converter().is_some())
+    };
+    let watching = if spec.webhooks.is_some() && kinds.iter().any(has_converter) {
+        Watching::Storage
+    } else {
+        Watching::Cache
+    };
+    let mut cluster = Envtest::start(&binaries, watching).await?;
     let launch = Launch::new(
         spec,
         settings.controller_bin.clone(),
         binaries.controller_manager.clone(),
     )?;
-    controller::install(cluster.api(), &settings.manifests, &launch).await?;
+    controller::install(cluster.api(), manifests, &launch).await?;
+    controller::warm_up(cluster.api(), manifests, &kinds).await?;
+    let mut account = None;
+    if let Some(named) = &launch.spec.service_account {
+        let api = controller::sign_in(cluster.api(), named).await?;
+        account = Some(Arc::new(Account::new(named.to_string(), api)));
+    }
     let tries = tries(results, cluster.api(), &binaries).await;
     // They start only now, or they would not know of the new kinds for half a minute. A lone
     // scenario that has no use for them is quicker without.
@@ -68,10 +88,35 @@ pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
     let outcome = tokio::select! {
         biased;
         error = cluster.died() => Err(error.into()),
-        outcome = play(results, cluster.api(), launch, tries) => outcome,
+        () = denied(account.as_deref()) => Ok(()),
+        outcome = play(results, cluster.api(), launch, account.clone(), tries) => outcome,
     };
+    // Whatever else went wrong may have come of this.
+    if let Some(complaint) = account.and_then(|account| account.complaint()) {
+        results.problem(Outcome::Failed, HAS_PERMISSIONS, complaint);
+    }
     cluster.stop().await;
     outcome
+}
+
+fn recorded_kinds(plan: &Plan) -> BTreeSet<Kind> {
+    let of = |(_, planned): (usize, &Planned)| {
+        let mut kinds = planned.rollout.kinds();
+        kinds.extend(planned.scenario.kinds());
+        kinds
+    };
+    plan.pending().flat_map(of).collect()
+}
+
+/// Resolves soon after RBAC first denies the controller something.
+async fn denied(account: Option<&Account>) {
+    /// A controller opens its watches all at once, and one run should name all that it lacks there.
+    const GATHERING: Duration = Duration::from_millis(300);
+    match account {
+        Some(account) => account.is_denied().await,
+        None => std::future::pending().await,
+    }
+    tokio::time::sleep(GATHERING).await;
 }
 
 /// Sets aside the cases that this cluster can't run, and lists the tries of the rest.
@@ -118,6 +163,7 @@ async fn play(
     results: &mut Results<'_>,
     api: &Api,
     launch: Launch,
+    account: Option<Arc<Account>>,
     tries: Vec<Try>,
 ) -> Result<(), RunError> {
     let (profile, settings) = (&results.plan.profile, results.settings);
@@ -128,7 +174,7 @@ async fn play(
     kinds.extend(tries.iter().flat_map(|one| one.scenario.kinds()));
     let (failures, mut failed) = mpsc::unbounded_channel();
     let recorder = Recorder::start(api, kinds, &results.redactor, &failures).await?;
-    let proxy = Arc::new(Proxy::start(api.clone()).await?);
+    let proxy = Arc::new(Proxy::start(api.clone(), account).await?);
     let pace = Arc::new(Pace::new(profile.timing.scaled(settings.timeout_scale)));
     let _watchdog = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
 
@@ -146,6 +192,10 @@ async fn play(
         probe: Probe {
             collection: workload.within("default"),
             object: sample_workload(rollout)?,
+            converted: Definition::all(&settings.manifests)
+                .filter(|definition| definition.converter().is_some())
+                .map(|definition| definition.name().to_owned())
+                .collect(),
         },
         patience: pace.timing.start.0,
     };

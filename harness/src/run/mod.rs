@@ -22,7 +22,7 @@ use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use self::execute::execute;
+use self::execute::{HAS_PERMISSIONS, execute};
 use self::output::Output;
 pub use self::plan::{Plan, Planned, Selection};
 use self::results::Results;
@@ -86,7 +86,9 @@ pub async fn run(
     let cause = results
         .report
         .problems
-        .last()
+        .iter()
+        .rev()
+        .min_by_key(|problem| problem.name != HAS_PERMISSIONS)
         .and_then(|problem| problem.message.lines().next());
     let reason = match (results.report.signal, cause) {
         (None, Some(cause)) => format!("the run ended first: {cause}"),

@@ -3,9 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::catalog::{self, InputError, ScenarioFile};
 use crate::report::{Case, Outcome};
-use crate::spec::{Profile, Rollout, Scenario, Variant};
+use crate::spec::{Definition, Detect, Profile, Rollout, Scenario, Variant};
 
 /// What the user chose to run.
 #[derive(Debug, Default)]
@@ -33,16 +35,38 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(profile: Profile, selection: &Selection) -> Result<Self, InputError> {
+    /// Where `manifests` lack the workload's CRD, every feature in `detect` is taken to be on.
+    pub fn new(
+        mut profile: Profile,
+        manifests: &[Value],
+        selection: &Selection,
+    ) -> Result<Self, InputError> {
         catalog::check_known_failures(&profile)?;
+        if let Some(controller) = &mut profile.controller {
+            let converted = Definition::all(manifests).flat_map(Definition::converted);
+            controller.converts = converted.collect();
+        }
+        let kind = profile.workload.0.kind();
+        let absent = kind
+            .and_then(|kind| Definition::serving(manifests, &kind))
+            .map(|definition| profile.detect.absent_from(definition, &profile))
+            .unwrap_or_default();
+        let at_best: Vec<Rollout> = profile
+            .with_detected(&Detect::default())
+            .rollouts()
+            .collect();
+        let profile = profile.with_detected(&absent);
         let rollouts: Vec<Arc<Rollout>> = profile.rollouts().map(Arc::new).collect();
         let (mut cases, mut folders) = (Vec::new(), HashSet::new());
         for file in catalog::scenarios(&selection.suites)? {
             for variant in Scenario::variants(file.document.clone())? {
                 let scenario = Arc::new(variant.scenario.clone());
-                for rollout in &rollouts {
+                let undetected = absent.needed_by(&scenario).map(|(feature, field)| {
+                    format!("needs the feature `{feature}`, which is off since the workload's CRD has no `{field}`")
+                });
+                for (rollout, at_best) in rollouts.iter().zip(&at_best) {
                     let mut case = case(&file, &variant, rollout);
-                    if let Some(reason) = rollout.lacks(&scenario) {
+                    if let Some(reason) = at_best.lacks(&scenario).or_else(|| undetected.clone()) {
                         case.set_aside(Outcome::Unsupported, reason);
                     } else {
                         rollout.check_names(&variant)?;

@@ -1,12 +1,16 @@
 //! The parts of a profile that say how to install and start its controller.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
+use super::document::Document;
 use super::expression::scope;
+use super::install::Install;
 use super::template::Template;
+use super::values::Kind;
 
 type Text = Template<scope::Launch>;
 
@@ -21,16 +25,23 @@ pub struct Controller {
     /// How many workloads it reconciles at once.
     #[serde(default = "one")]
     pub workers: NonZeroUsize,
+    /// The most scenarios that it can keep up with at once.
+    pub jobs: Option<NonZeroUsize>,
     /// Controllers of kube-controller-manager that it relies on.
     #[serde(default)]
     pub children: Vec<String>,
     #[serde(default)]
     pub install: Vec<Install>,
+    /// Without one, it is an administrator.
+    pub service_account: Option<ServiceAccount>,
     pub webhooks: Option<Webhooks>,
     pub metrics_port: Option<Text>,
     /// More arguments, which a scenario can restart it with.
     #[serde(default)]
     pub modes: BTreeMap<String, Vec<Text>>,
+    /// The kinds that can be read only while it runs, since its webhook converts them.
+    #[serde(skip)]
+    pub converts: BTreeSet<Kind>,
 }
 
 fn one() -> NonZeroUsize {
@@ -38,6 +49,13 @@ fn one() -> NonZeroUsize {
 }
 
 impl Controller {
+    /// Finds where its `install` entries are, given the profile with its `${vars…}` still in it.
+    pub(super) fn locate(&mut self, written: &Document) {
+        for (index, install) in self.install.iter_mut().enumerate() {
+            install.locate(written.nearest(["controller", "install", &index.to_string()]));
+        }
+    }
+
     /// Each `ports.NAME` that it mentions.
     pub fn port_names(&self) -> BTreeSet<&str> {
         let ports = self
@@ -58,14 +76,34 @@ impl Controller {
     }
 }
 
-/// A source of objects that must exist before the controller starts.
+/// Written as `namespace/name`.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Install {
-    pub file: String,
-    /// The name of the profile that lists it, from whose folder `file` is found.
-    #[serde(skip)]
-    pub listed_in: String,
+#[serde(try_from = "String")]
+pub struct ServiceAccount {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl TryFrom<String> for ServiceAccount {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split('/').collect::<Vec<_>>()[..] {
+            [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(Self {
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
+            }),
+            _ => Err(format!(
+                "write `{text}` as NAMESPACE/NAME, such as `acme-system/manager`"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for ServiceAccount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -1,9 +1,12 @@
 //! Scenarios, profiles and expressions: parsing and validation. Nothing here touches the world.
 
+mod definition;
+mod detect;
 mod document;
 mod error;
 mod expression;
 mod feature;
+mod install;
 mod intent;
 mod launch;
 mod patch;
@@ -22,12 +25,15 @@ mod tests;
 mod values;
 mod writes;
 
+pub use definition::Definition;
+pub use detect::Detect;
 pub use document::Document;
 pub use error::{SpecError, suggest};
 pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};
 
+pub use install::{Chart, Install, Source};
 pub use intent::{Action, Change, Intent};
-pub use launch::{Certificates, Controller, Install};
+pub use launch::{Certificates, Controller, ServiceAccount};
 pub use patch::version_carries;
 pub use pod::{APP_LABEL, LANE_LABEL, POOL_LABEL, TWICE_LABEL, WORKLOAD_NAME};
 pub use profile::{KnownFailure, Profile, Timing};

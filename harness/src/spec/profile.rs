@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::detect::Detect;
 use super::document::Document;
 use super::error::{SpecError, suggest};
 use super::expression::{Condition, Expression, scope};
@@ -52,6 +53,8 @@ pub struct Profile {
     pub watches: BTreeMap<String, String>,
     #[serde(default)]
     pub features: Vec<Feature>,
+    #[serde(default)]
+    pub detect: Detect,
     #[serde(default)]
     pub always: Vec<Invariant>,
     #[serde(default)]
@@ -229,22 +232,12 @@ impl Profile {
             }
             vars.insert(key.clone(), value.as_str().into());
         }
+        let written = document.clone();
         document.substitute("vars", &vars)?;
         let mut profile: Self = document.decode()?;
         unnamed.map_or(Ok(()), Err)?;
-        for (index, install) in profile
-            .controller
-            .iter_mut()
-            .flat_map(|controller| &mut controller.install)
-            .enumerate()
-        {
-            install.listed_in.clone_from(
-                &document
-                    .nearest(["controller", "install", &index.to_string()])
-                    .origin
-                    .source
-                    .name,
-            );
+        if let Some(controller) = &mut profile.controller {
+            controller.locate(&written);
         }
         profile
             .check()

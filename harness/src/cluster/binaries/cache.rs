@@ -2,23 +2,22 @@
 //! when it is whole and checked, so readers need no lock and an interrupted install leaves gaps but
 //! no damage.
 
+use std::fmt::Display;
 use std::fs::{self, File, Permissions, TryLockError};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::host::Host;
-use super::search::Tool;
 use super::{BinariesError, Progress};
-use crate::cluster::Version;
 
-/// The cache's folder for one version.
+/// The cache's folder for one version of Kubernetes, or for one other program.
 pub struct Entry(PathBuf);
 
 impl Entry {
-    pub fn new(host: &Host, version: Version) -> Result<Self, BinariesError> {
+    pub fn new(host: &Host, name: impl Display) -> Result<Self, BinariesError> {
         let cache = host.cache().ok_or(BinariesError::NoCache)?;
-        Ok(Self(cache.join(format!("{version}-{}", host.platform))))
+        Ok(Self(cache.join(format!("{name}-{}", host.platform))))
     }
 
     pub fn bin(&self) -> PathBuf {
@@ -66,8 +65,8 @@ pub struct Install {
 
 impl Install {
     /// Moves a finished file from `staging` into place.
-    pub fn publish(&self, tool: Tool, file: &Path) -> Result<(), BinariesError> {
-        let target = self.bin.join(tool.file_name());
+    pub fn publish(&self, name: &str, file: &Path) -> Result<(), BinariesError> {
+        let target = self.bin.join(name);
         fs::set_permissions(file, Permissions::from_mode(0o755))
             .and_then(|()| File::open(file)?.sync_all())
             .and_then(|()| fs::rename(file, &target))

@@ -1,4 +1,4 @@
-//! Installs a control plane from conda-forge, with whichever conda client the user has.
+//! Installs programs from conda-forge, with whichever conda client the user has.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,17 +20,27 @@ pub fn client(host: &Host) -> Option<PathBuf> {
         .find_map(|name| which::which_in_global(name, Some(path)).ok()?.next())
 }
 
-/// Makes an environment and keeps only our programs from it, which need none of its other files.
-pub async fn install(
+pub async fn install_control_plane(
     client: &Path,
     version: Version,
-    install: &Install,
+    into: &Install,
     progress: Progress<'_>,
 ) -> Result<(), BinariesError> {
     progress(&format!(
         "Installing Kubernetes {version} from conda-forge with {}",
         client.display()
     ));
+    let packages = [&format!("kubernetes-server={version}"), "etcd"];
+    install(client, &packages, &Tool::ALL.map(Tool::file_name), into).await
+}
+
+/// Makes an environment and keeps only `programs` from it, which need none of its other files.
+pub async fn install(
+    client: &Path,
+    packages: &[&str],
+    programs: &[&str],
+    install: &Install,
+) -> Result<(), BinariesError> {
     let failed = |problem| BinariesError::Conda {
         client: client.to_owned(),
         problem,
@@ -41,7 +51,7 @@ pub async fn install(
         .args(["create", "-y", "-q", "-p"])
         .arg(&prefix)
         .args(["--override-channels", "-c", "conda-forge"])
-        .args([&format!("kubernetes-server={version}"), "etcd"]);
+        .args(packages);
     let program =
         Program::spawn("conda", command, false).map_err(|error| failed(error.to_string()))?;
     let status = program.exited().await;
@@ -49,13 +59,13 @@ pub async fn install(
         return Err(failed(format!("{status}\n{}", program.last_output())));
     }
 
-    for tool in Tool::ALL {
-        let file = prefix.join("bin").join(tool.file_name());
+    for name in programs {
+        let file = prefix.join("bin").join(name);
         if file.is_file() {
             // A copy, because the file may be a link into the client's own cache.
-            let copy = install.staging.join(tool.file_name());
+            let copy = install.staging.join(name);
             fs::copy(&file, &copy).map_err(BinariesError::writing(&copy))?;
-            install.publish(tool, &copy)?;
+            install.publish(name, &copy)?;
         }
     }
     Ok(())

@@ -111,7 +111,7 @@ impl<'a> Downloader<'a> {
                 return Err(malformed(format!("it holds no {}", tool.file_name())));
             }
             self.install
-                .publish(*tool, &staging.join(tool.file_name()))?;
+                .publish(tool.file_name(), &staging.join(tool.file_name()))?;
         }
         Ok(tools)
     }
@@ -127,7 +127,7 @@ impl<'a> Downloader<'a> {
         let checksum = self.text(&format!("{url}.sha256")).await?;
         let checksum = checksum.split_whitespace().next().unwrap_or_default();
         let file = self.fetch::<Sha256>(&url, checksum).await?;
-        self.install.publish(tool, &file)
+        self.install.publish(tool.file_name(), &file)
     }
 
     async fn get(&self, url: &str) -> Result<reqwest::Response, BinariesError> {

@@ -8,6 +8,7 @@ mod download;
 mod host;
 mod index;
 mod local;
+mod renderer;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use self::download::Downloader;
 use self::host::Host;
+pub use self::renderer::{Renderer, find_renderer};
 use self::search::Search;
 use super::{Version, with_causes};
 
@@ -60,6 +62,14 @@ pub enum BinariesError {
         missing: String,
         version: Version,
         tried: Vec<String>,
+    },
+    #[error(
+        "`{program}` is not on PATH, and could not be installed: {problem}. Install it, or put \
+         micromamba, mamba or conda on PATH and leave ROLLCHECK_OFFLINE unset"
+    )]
+    NoRenderer {
+        program: &'static str,
+        problem: String,
     },
     #[error("there is no folder to install into: set ROLLCHECK_CACHE_DIR")]
     NoCache,
@@ -157,10 +167,12 @@ async fn from_cache(
     }
     match conda::client(host) {
         None => search.tried("conda: none of micromamba, mamba and conda is on PATH"),
-        Some(client) => match conda::install(&client, search.version, &install, progress).await {
-            Ok(()) => search.tried("conda: not in conda-forge's packages"),
-            Err(error) => search.tried(error),
-        },
+        Some(client) => {
+            match conda::install_control_plane(&client, search.version, &install, progress).await {
+                Ok(()) => search.tried("conda: not in conda-forge's packages"),
+                Err(error) => search.tried(error),
+            }
+        }
     }
     search.take_from(&entry.bin());
     if !search.is_done()

@@ -68,6 +68,16 @@ impl ClusterError {
     }
 }
 
+/// Where the API server serves watches from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Watching {
+    #[default]
+    Cache,
+    /// Slower, but a watch can always resume. A kind's cache forgets its past when its CRD's spec
+    /// changes, or when its conversion webhook fails once.
+    Storage,
+}
+
 /// A running control plane. Dropping it kills its programs and removes its data.
 pub struct Envtest {
     api: Api,
@@ -81,8 +91,16 @@ pub struct Envtest {
 impl Envtest {
     /// Starts etcd and the API server, and waits until they are ready and the `default` namespace
     /// exists.
-    pub async fn start(binaries: &Binaries) -> Result<Self, ClusterError> {
-        Self::start_with(binaries, Options::read(|name| std::env::var(name).ok())?).await
+    pub async fn start(binaries: &Binaries, watching: Watching) -> Result<Self, ClusterError> {
+        let options = Options::read(|name| std::env::var(name).ok())?;
+        Self::start_with(
+            binaries,
+            Options {
+                watching,
+                ..options
+            },
+        )
+        .await
     }
 
     async fn start_with(binaries: &Binaries, options: Options) -> Result<Self, ClusterError> {
@@ -131,7 +149,10 @@ impl Envtest {
         })
         .await?;
 
-        let command = commands::api_server(&self.binaries.api_server, self.folder.path(), port);
+        let mut command = commands::api_server(&self.binaries.api_server, self.folder.path(), port);
+        if self.options.watching == Watching::Storage {
+            command.args(["--watch-cache=false", "--etcd-compaction-interval=0"]);
+        }
         self.spawn("kube-apiserver", command)?;
         "it has not answered".clone_into(waiting_for);
         self.unless_dead(async {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::ClusterError;
+use super::{ClusterError, Watching};
 
 /// How to start and stop the control plane.
 #[derive(Debug, PartialEq, Eq)]
@@ -10,6 +10,7 @@ pub struct Options {
     pub start_timeout: Duration,
     pub stop_grace: Duration,
     pub attach_output: bool,
+    pub watching: Watching,
 }
 
 impl Options {
@@ -28,6 +29,7 @@ impl Options {
             stop_grace: duration("KUBEBUILDER_CONTROLPLANE_STOP_TIMEOUT", Duration::ZERO)?,
             attach_output: variable("KUBEBUILDER_ATTACH_CONTROL_PLANE_OUTPUT")
                 .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true")),
+            watching: Watching::default(),
         })
     }
 }
@@ -50,6 +52,7 @@ mod tests {
             start_timeout: Duration::from_secs(90),
             stop_grace: Duration::from_millis(1500),
             attach_output: true,
+            watching: Watching::Cache,
         };
         assert_eq!(options.unwrap(), expected);
     }

@@ -16,7 +16,9 @@ const MAPS: &str = "/api/v1/namespaces/default/configmaps";
 /// One test, since a control plane takes seconds to start.
 #[tokio::test]
 async fn a_control_plane_from_start_to_stop() {
-    let mut cluster = Envtest::start(&binaries_for_tests().await).await.unwrap();
+    let mut cluster = Envtest::start(&binaries_for_tests().await, Watching::Cache)
+        .await
+        .unwrap();
     cluster.start_system_controllers().unwrap();
     cluster.start_system_controllers().unwrap();
     assert_eq!(cluster.programs.len(), 3);
@@ -137,6 +139,7 @@ async fn failure_of(etcd: &str, api_server: &str, start_timeout: Duration) -> St
         start_timeout,
         stop_grace: Duration::ZERO,
         attach_output: false,
+        watching: Watching::Cache,
     };
     Envtest::start_with(&binaries, options)
         .await

@@ -180,8 +180,17 @@ impl Lane<'_> {
         self.note_stop().await
     }
 
+    /// Whether a recorded kind can be read only while the controller's conversion webhook answers.
+    pub(super) fn reads_through_controller(&self) -> bool {
+        let controller = self.rollout.profile.controller.as_ref();
+        controller.is_some_and(|c| self.kinds.iter().any(|kind| c.converts.contains(kind)))
+    }
+
     async fn note_stop(&mut self) -> Result<(), Stop> {
-        self.catch_up(&self.kinds.clone()).await?;
+        // A fenced lane has caught up already.
+        if !(self.is_down && self.reads_through_controller()) {
+            self.catch_up(&self.kinds.clone()).await?;
+        }
         if !std::mem::replace(&mut self.is_down, true) {
             self.journal.record(Event::ControllerStopped)?;
         }

@@ -34,7 +34,7 @@ impl Lane<'_> {
                     .iter()
                     .any(|step| step.denial().is_some());
                 if matches!(disruption, Disruption::Stop(_))
-                    && is_written_to
+                    && (is_written_to || self.reads_through_controller())
                     && self.rollout.has_webhooks()
                 {
                     self.fence().await?;

@@ -1,0 +1,144 @@
+//! Gathers the objects that a profile installs, before any cluster is started.
+
+mod edit;
+mod read;
+mod render;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub use self::read::{parse, read_file};
+use crate::cluster::Version;
+use crate::spec::{Controller, Definition, Install, Profile, Source, suggest};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    #[error(
+        "profile `{profile}` installs {} from the controller's checkout, and it is not there; \
+         run rollcheck in the checkout, or name that with --set source=DIR",
+        path.display()
+    )]
+    NoCheckout { profile: String, path: PathBuf },
+    #[error("{0}")]
+    Entry(String),
+    #[error("profile `{profile}` {problem}")]
+    Misfit { profile: String, problem: String },
+}
+
+impl ManifestError {
+    /// Whether a command that starts nothing may do without: the user has named no checkout.
+    pub fn is_excused(&self, settings: &[(String, String)]) -> bool {
+        matches!(self, Self::NoCheckout { .. }) && settings.iter().all(|(key, _)| key != "source")
+    }
+}
+
+pub struct Surroundings<'a> {
+    /// The text of a file that is built into rollcheck.
+    pub embedded: &'a dyn Fn(&Path) -> Option<&'static str>,
+    /// The version that charts are rendered for.
+    pub kubernetes: Option<Version>,
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+pub fn gather(profile: &Profile, around: &Surroundings<'_>) -> Result<Vec<Value>, ManifestError> {
+    let Some(controller) = &profile.controller else {
+        return Ok(Vec::new());
+    };
+    let mut objects: Vec<Value> = Vec::new();
+    for entry in &controller.install {
+        if let Some(path) = entry.path().filter(|p| entry.is_in_checkout && !p.exists()) {
+            return Err(ManifestError::NoCheckout {
+                profile: profile.name.clone(),
+                path: path.to_owned(),
+            });
+        }
+        // A built-in profile serves many releases, and can't be corrected by its user.
+        let is_built_in = (around.embedded)(Path::new(entry.listed_in())).is_some();
+        let found = objects_of(entry, around)
+            .and_then(|found| edit::apply(entry, found, is_built_in))
+            .map_err(|problem| ManifestError::Entry(entry.complaint(problem)))?;
+        for object in found {
+            objects.retain(|earlier| identity(earlier) != identity(&object));
+            objects.push(object);
+        }
+    }
+    check(profile, controller, &objects).map_err(|problem| ManifestError::Misfit {
+        profile: profile.name.clone(),
+        problem,
+    })?;
+    Ok(objects)
+}
+
+fn objects_of(entry: &Install, around: &Surroundings<'_>) -> Result<Vec<Value>, String> {
+    let objects = match &entry.source {
+        Source::File(path) => match (around.embedded)(path) {
+            Some(text) => parse(&path.display().to_string(), text),
+            None => read_file(path),
+        },
+        Source::Folder(path) => read::read_folder(path),
+        Source::Kustomize(path) => render::kustomization(path, around),
+        Source::Helm(chart) => render::chart(chart, entry.namespace.as_deref(), around),
+        Source::Object(object) => read::unpack("`object`", vec![object.clone()]),
+    }?;
+    match entry.path() {
+        // An empty file has always been allowed.
+        Some(path) if objects.is_empty() && !matches!(entry.source, Source::File(_)) => Err(
+            format!("{} yields no objects; correct the path", path.display()),
+        ),
+        _ => Ok(objects),
+    }
+}
+
+fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    let found = object.pointer(pointer).and_then(Value::as_str);
+    found.unwrap_or_default()
+}
+
+fn namespace_of(object: &Value) -> &str {
+    let named = Some(text(object, "/metadata/namespace")).filter(|name| !name.is_empty());
+    named.unwrap_or("default")
+}
+
+fn identity(object: &Value) -> [&str; 4] {
+    let group = text(object, "/apiVersion").rsplit_once('/');
+    let is_global = Definition::of(object).is_some() || object["kind"] == "Namespace";
+    [
+        group.map_or("", |(group, _)| group),
+        text(object, "/kind"),
+        if is_global { "" } else { namespace_of(object) },
+        text(object, "/metadata/name"),
+    ]
+}
+
+/// Finds what the profile relies on and does not install.
+fn check(profile: &Profile, controller: &Controller, objects: &[Value]) -> Result<(), String> {
+    if let Some(wanted) = controller.service_account.as_ref().map(ToString::to_string) {
+        let accounts = objects.iter().filter(|o| o["kind"] == "ServiceAccount");
+        let mut accounts =
+            accounts.map(|o| format!("{}/{}", namespace_of(o), text(o, "/metadata/name")));
+        let hint = suggest(&wanted, accounts.clone());
+        if !accounts.any(|account| account == wanted) {
+            return Err(format!(
+                "runs as the ServiceAccount `{wanted}`, which is not among those that it installs; {hint}"
+            ));
+        }
+    }
+    let Some(kind) = profile.workload.0.kind() else {
+        return Ok(());
+    };
+    match Definition::serving(objects, &kind) {
+        None if !profile.detect.0.is_empty() => Err(format!(
+            "has `detect`, but installs no CRD that serves {kind}; add it to `controller.install`"
+        )),
+        Some(definition)
+            if controller.webhooks.is_none() && definition.converted().any(|k| k == kind) =>
+        {
+            Err(format!(
+                "has a workload, {kind}, that a webhook must convert; add `controller.webhooks.port`, \
+                 or write the workload in the version that is stored"
+            ))
+        }
+        _ => Ok(()),
+    }
+}

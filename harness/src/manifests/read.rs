@@ -1,0 +1,159 @@
+//! Reads manifests as kubectl does: YAML or JSON, several to a file, and lists.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use serde_saphyr::DuplicateKeyPolicy;
+
+pub fn read_file(path: &Path) -> Result<Vec<Value>, String> {
+    let name = path.display().to_string();
+    if path.is_dir() {
+        return Err(format!("{name} is a folder; name a file, or use `folder`"));
+    }
+    let bytes = std::fs::read(path).map_err(|error| format!("could not read {name}: {error}"))?;
+    let text =
+        decode(bytes).ok_or_else(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?;
+    parse(&name, &text)
+}
+
+/// PowerShell writes UTF-16 when it redirects a command's output.
+fn decode(bytes: Vec<u8>) -> Option<String> {
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8(bytes).ok(),
+    };
+    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16(&units).ok()
+}
+
+/// The files of one folder, in the order of their names.
+pub fn read_folder(path: &Path) -> Result<Vec<Value>, String> {
+    let list = || -> std::io::Result<Vec<PathBuf>> {
+        let entries = std::fs::read_dir(path)?;
+        entries.map(|entry| Ok(entry?.path())).collect()
+    };
+    let mut files =
+        list().map_err(|error| format!("could not read the folder {}: {error}", path.display()))?;
+    files.retain(|file| is_manifest(file));
+    files.sort();
+    let each: Result<Vec<_>, _> = files.iter().map(|file| read_file(file)).collect();
+    Ok(each?.into_iter().flatten().collect())
+}
+
+fn is_manifest(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.to_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+    matches!(extension, "yaml" | "yml" | "json")
+        && !matches!(stem, "kustomization" | "kustomizeconfig")
+        && !name.starts_with('.')
+        && file.is_file()
+}
+
+/// `name` says in messages where the text is from.
+pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
+    let options = serde_saphyr::options! {
+        // A bundle of CRDs that embed pod templates is far beyond the default.
+        budget: serde_saphyr::budget! {
+            max_events: 100_000_000,
+            max_nodes: 50_000_000,
+            max_documents: 100_000,
+            max_depth: 128,
+        },
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        legacy_octal_numbers: true,
+    };
+    let documents =
+        serde_saphyr::from_multiple_with_options(text.trim_start_matches('\u{feff}'), options);
+    let documents = documents.map_err(|error| {
+        let cure = if text.contains("{{") {
+            "; if it is a chart's template, use `helm`"
+        } else {
+            ""
+        };
+        format!(
+            "{name} is not valid YAML: {}{cure}",
+            error.without_snippet()
+        )
+    })?;
+    unpack(name, documents)
+}
+
+/// Takes the objects out of lists, and checks that each can be addressed.
+pub fn unpack(name: &str, documents: Vec<Value>) -> Result<Vec<Value>, String> {
+    let mut objects = Vec::new();
+    for mut document in documents {
+        let kind = super::text(&document, "/kind");
+        if document.is_null() {
+            continue;
+        } else if kind.ends_with("List") && document.get("items").is_some() {
+            if let Value::Array(items) = document["items"].take() {
+                objects.extend(unpack(name, items)?);
+            }
+            continue;
+        } else if kind == "Kustomization" && document.get("spec").is_none() {
+            return Err(format!(
+                "{name} is a kustomization; name its folder with `kustomize`"
+            ));
+        }
+        let keys = ["apiVersion", "kind", "metadata.name"];
+        let is_missing =
+            |key: &&str| super::text(&document, &format!("/{}", key.replace('.', "/"))).is_empty();
+        if let Some(key) = keys.into_iter().find(is_missing) {
+            return Err(format!(
+                "object {} of {name} has no `{key}`; each needs `apiVersion`, `kind` and `metadata.name`",
+                objects.len() + 1
+            ));
+        }
+        objects.push(document);
+    }
+    Ok(objects)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    const MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+
+    #[rstest]
+    #[case(format!("---\n# nothing\n---\n{MAP}\n---\n{MAP}\n---\n"), 2)]
+    #[case(format!("\u{feff}{MAP}\r\n"), 1)]
+    #[case(format!("{{apiVersion: v1, kind: List, items: [{MAP}, {MAP}]}}"), 2)]
+    #[case("{apiVersion: v1, kind: List, items: null}".to_owned(), 0)]
+    fn finds_every_object(#[case] text: String, #[case] count: usize) {
+        assert_eq!(parse("a.yaml", &text).unwrap().len(), count);
+    }
+
+    #[test]
+    fn reads_values_as_kubectl_does() {
+        let text =
+            "{apiVersion: v1, kind: A, metadata: {name: a}, mode: 0644, up: yes, n: 1, n: 2}";
+        let object = &parse("a.yaml", text).unwrap()[0];
+        assert_eq!(object["mode"], 420);
+        assert_eq!(object["up"], true);
+        assert_eq!(object["n"], 2);
+    }
+
+    #[test]
+    fn reads_utf_16() {
+        let bytes = "\u{feff}é".encode_utf16().flat_map(u16::to_le_bytes);
+        assert_eq!(decode(bytes.collect()).unwrap(), "\u{feff}é");
+    }
+
+    #[rstest]
+    #[case(
+        "{apiVersion: v1, kind: A}",
+        "object 1 of a.yaml has no `metadata.name`"
+    )]
+    #[case("just words", "has no `apiVersion`")]
+    #[case("kind: Kustomization", "name its folder with `kustomize`")]
+    #[case("{{- if .Values.on }}\na: b", "use `helm`")]
+    fn says_what_is_wrong(#[case] text: &str, #[case] message: &str) {
+        let error = parse("a.yaml", text).unwrap_err();
+        assert!(error.contains(message), "{error}");
+    }
+}
