@@ -16,6 +16,8 @@ struct Waiting {
     version: Option<String>,
     next: Move,
     is_kept: bool,
+    /// While it is kept, it does not get its restart either.
+    is_kept_before_restart: bool,
 }
 
 struct Keeping {
@@ -67,6 +69,7 @@ impl Queue {
                 version: version.map(str::to_owned),
                 next,
                 is_kept: is_kept || decided == Some(true),
+                is_kept_before_restart: false,
             };
             for keeping in self.keeping.iter_mut().filter(|_| decided.is_none()) {
                 keeping.consider(&mut waiting, &mut self.fired);
@@ -97,10 +100,9 @@ impl Queue {
 
     /// The pods that may move, first the one that should.
     pub fn free(&mut self, order: Order) -> Vec<(String, Move)> {
-        let free = self
-            .waiting
-            .iter()
-            .filter(|waiting| !waiting.is_kept || waiting.next == Move::Restart);
+        let free = self.waiting.iter().filter(|waiting| {
+            !waiting.is_kept || (waiting.next == Move::Restart && !waiting.is_kept_before_restart)
+        });
         let mut free: Vec<_> = free
             .map(|waiting| (waiting.uid.clone(), waiting.next))
             .collect();
@@ -119,6 +121,7 @@ impl Keeping {
             version,
             skip,
             count,
+            before_restart,
         } = &self.choice;
         let is_chosen =
             waiting.version.is_some() && (version.is_none() || *version == waiting.version);
@@ -133,7 +136,36 @@ impl Keeping {
         self.matched += 1;
         if self.matched > *skip && count.is_none_or(|count| self.matched - skip <= count.get()) {
             waiting.is_kept = true;
+            waiting.is_kept_before_restart = *before_restart;
             fired.push(self.step);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case(false, 1)]
+    #[case(true, 0)]
+    fn a_kept_pod_restarts_unless_it_is_kept_before_that(
+        #[case] before_restart: bool,
+        #[case] free: usize,
+    ) {
+        let mut queue = Queue::new(1);
+        let choice = Keep {
+            version: None,
+            skip: 0,
+            count: None,
+            before_restart,
+        };
+        queue.keep(0, Move::Ready, choice);
+        queue.set("pod", Some("v2"), Some(Move::Restart), false);
+        assert_eq!(queue.free(Order::Oldest).len(), free);
+        queue.release();
+        assert_eq!(queue.free(Order::Oldest).len(), 1);
     }
 }

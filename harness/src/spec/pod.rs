@@ -16,10 +16,17 @@ pub const POOL_LABEL: &str = "rollcheck.test/pool";
 /// Marks the namespaces whose writes pass the mutating webhooks twice.
 pub const TWICE_LABEL: &str = "rollcheck.test/admit-twice";
 
-const CLAIM_NAME: &str = "data";
-
 pub fn selector() -> Value {
     json!({"matchLabels": {APP_LABEL: WORKLOAD_NAME}})
+}
+
+fn option(intent: &Intent, name: &str, default: &str) -> Value {
+    let chosen = intent.options.get(name);
+    chosen.cloned().unwrap_or_else(|| default.into())
+}
+
+fn claim_name(intent: &Intent) -> Value {
+    option(intent, "claimName", "data")
 }
 
 pub fn template(lane: &str, intent: &Intent) -> Value {
@@ -32,11 +39,14 @@ pub fn template(lane: &str, intent: &Intent) -> Value {
     let priority = (intent.flaw == Some(Flaw::Forbidden)).then_some("rollcheck-missing");
     let mounts = intent
         .volume_claims
-        .then(|| json!([{"name": CLAIM_NAME, "mountPath": "/data"}]));
+        .then(|| json!([{"name": claim_name(intent), "mountPath": "/data"}]));
+    let options = &intent.options;
     let main = json!({
         "name": WORKLOAD_NAME,
         "image": format!("{space}rollcheck.test/app:{}", intent.version),
         "volumeMounts": mounts,
+        "env": options.get("env").map(|value| json!([{"name": "SETTING", "value": value}])),
+        "securityContext": options.get("privileged").map(|is_on| json!({"privileged": is_on})),
     });
     let containers: Value = [main]
         .into_iter()
@@ -54,13 +64,36 @@ pub fn template(lane: &str, intent: &Intent) -> Value {
 
 /// The claim templates, or null when the scenario asks for none.
 pub fn claims(intent: &Intent) -> Value {
+    let size = option(intent, "claimSize", "1Mi");
     let claims = json!([{
-        "metadata": {"name": CLAIM_NAME},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}},
+        "metadata": {"name": claim_name(intent)},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}},
     }]);
     if intent.volume_claims {
         claims
     } else {
         Value::Null
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_reach_the_container_and_its_claim() {
+        let options =
+            json!({"env": "x", "privileged": true, "claimName": "other", "claimSize": "2Mi"});
+        let intent: Intent =
+            serde_json::from_value(json!({"volumeClaims": true, "options": options})).unwrap();
+        let (main, claim) = (
+            &template("lane", &intent)["spec"]["containers"][0],
+            &claims(&intent)[0],
+        );
+        assert_eq!(main["env"][0]["value"], "x");
+        assert_eq!(main["securityContext"]["privileged"], true);
+        assert_eq!(main["volumeMounts"][0]["name"], "other");
+        assert_eq!(claim["metadata"]["name"], "other");
+        assert_eq!(claim["spec"]["resources"]["requests"]["storage"], "2Mi");
     }
 }

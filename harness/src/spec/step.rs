@@ -291,12 +291,15 @@ pub enum Order {
 
 /// Chooses the pods that the nodes leave as they are.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Keep {
     pub version: Option<String>,
     #[serde(default)]
     pub skip: u32,
     pub count: Option<NonZeroU32>,
+    /// A pod that is updated in place also stays on its old image.
+    #[serde(default)]
+    pub before_restart: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
