@@ -12,7 +12,7 @@ steps:
   - until: held
   - partition: {partition: 1, mayBeDenied: true}
   - heal
-  - until: statusTrue
+  - until: done
   - update: v3
   - until: done
   - break: deleted

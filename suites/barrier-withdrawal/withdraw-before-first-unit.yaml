@@ -14,4 +14,6 @@ steps:
   - until: done
   - stays: available('v1') == 2
   - heal
+  # This wakes a controller that is backing off, and still means to move a unit.
+  - touch
   - stays: available('v1') == 2
