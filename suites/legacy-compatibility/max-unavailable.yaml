@@ -14,7 +14,7 @@ steps:
   - kubelet: patient
   - keepUnready: v2
   - update: v2
-  - until: available() == 5 - budget.maxUnavailable
+  - until: available() == 5 - budget.maxUnavailable && live('v2') >= 1
   - stays: available('v1') == 5 - budget.maxUnavailable
   - release
   - until: done && created('v2') == 5

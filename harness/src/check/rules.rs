@@ -21,6 +21,8 @@ pub struct Rules {
     surplus: u32,
     /// The scenario has written something, and the status has not been written since.
     is_unanswered: bool,
+    /// It has written something that no generation counts, and the status still says done.
+    is_commanded: bool,
     /// How often each unit, and each other kind, has changed since the rollout was done, while it is.
     resting: Option<HashMap<String, u32>>,
 }
@@ -144,15 +146,19 @@ impl Rules {
         /// A closing write or two may trail the claim of done; a loop goes on.
         const TRAILING_WRITES: u32 = 2;
         match (&entry.event, effect) {
-            (_, Effect::Acknowledged { .. }) if self.resting.is_none() && !self.is_unanswered => {
+            (_, Effect::Acknowledged { .. }) if self.resting.is_none() && !self.is_unanswered && !self.is_commanded => {
                 self.resting = world.shortfalls().is_empty().then(HashMap::new);
             }
             (Event::Request(request), _) if request.actor.is_outside() => {
                 // A write to a pod or a companion object leaves the old claim of done standing.
                 self.is_unanswered |= request.actor == Actor::Scenario;
+                self.is_commanded |= request.actor == Actor::Scenario && world.landed;
                 self.resting = None;
             }
-            (_, Effect::Object { wrote_status: true }) => self.is_unanswered = false,
+            (_, Effect::Object { wrote_status: true }) => {
+                self.is_unanswered = false;
+                self.is_commanded &= world.status.done;
+            }
             (Event::Change(change), _) if change.kind == "Event" => return None,
             (Event::Intent(_), _) => self.resting = None,
             (Event::ControllerStarted, _) => self.resting.iter_mut().for_each(HashMap::clear),
@@ -312,7 +318,8 @@ fn honest_status(world: &World<'_>) -> Option<String> {
 pub fn true_done(world: &World<'_>, effect: &Effect) -> Option<String> {
     let is_claim =
         matches!(effect, Effect::Object { wrote_status: true }) && world.status.claims_done();
-    if !is_claim || !world.intent().exists {
+    // A write of something else, such as a time, carries the old claim along and makes no new one.
+    if !is_claim || !world.status_is_new || !world.intent().exists {
         return None;
     }
     let units = &world.units;

@@ -47,6 +47,8 @@ pub struct World<'a> {
     pub(super) objects: BTreeMap<String, BTreeMap<String, Arc<Value>>>,
     pub units: Units,
     pub status: Status,
+    /// Whether its last reading differed from the one before.
+    pub(super) status_is_new: bool,
     pub(super) asked: Asked,
     /// Earlier intents, on which the controller may still be acting.
     pub(super) superseded: Vec<Asked>,
@@ -77,6 +79,7 @@ impl<'a> World<'a> {
             objects: BTreeMap::new(),
             units: Units::default(),
             status: Status::absent(&rollout.profile),
+            status_is_new: false,
             asked: Asked {
                 intent: rollout.defaults.clone(),
                 ..Asked::default()
@@ -219,10 +222,11 @@ impl<'a> World<'a> {
 
     fn read_status(&mut self) -> Result<(), EvalError> {
         let profile = &self.rollout.profile;
-        self.status = match self.workload() {
+        let status = match self.workload() {
             Some(_) => self.evaluate(|cel| Status::read(profile, cel))?,
             None => Status::absent(profile),
         };
+        self.status_is_new = std::mem::replace(&mut self.status, status) != self.status;
         Ok(())
     }
 
@@ -243,9 +247,8 @@ impl<'a> World<'a> {
             return Ok(Effect::None);
         }
         let version = &self.asked.head;
-        if now.total(Measure::Present) == now.of(Measure::Available, version)
-            && self.shortfalls().is_empty()
-        {
+        let counts = [now.total(Measure::Live), now.of(Measure::Available, version)];
+        if counts == [self.intent().replicas.into(); 2] && self.status.done {
             self.base_version.clone_from(version);
         }
         let after_creating = self.units.drift.gained.total(Measure::Present) > 0;

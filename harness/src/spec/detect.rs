@@ -46,6 +46,10 @@ impl Detect {
         Self(absent)
     }
 
+    pub(super) fn names(&self, feature: &str) -> bool {
+        self.0.keys().any(|known| known.to_string() == feature)
+    }
+
     /// One of these that a scenario needs, with its field.
     pub fn needed_by(&self, scenario: &Scenario) -> Option<(&Feature, &str)> {
         let needed = scenario.features();
@@ -79,6 +83,11 @@ impl Profile {
                 &mut profile.source["strategies"][name],
             );
         }
+        // A defect that a newer release has fixed must fail the run if it comes back there.
+        profile
+            .known_failures
+            .retain(|known| known.without.as_ref().is_none_or(|name| absent.names(name)));
+        profile.source["knownFailures"] = json!(profile.known_failures);
         profile
     }
 }

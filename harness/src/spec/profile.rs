@@ -187,6 +187,9 @@ pub struct KnownFailure {
     pub why: String,
     pub link: Option<String>,
     pub reproduction: Option<String>,
+    /// A feature in `detect`, which the releases with the fix have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without: Option<String>,
 }
 
 impl KnownFailure {
@@ -315,6 +318,12 @@ impl Profile {
                 );
             } else if let Err(message) = rule::check_reported(&known.rule) {
                 return at(&path, &message);
+            } else if known
+                .without
+                .as_ref()
+                .is_some_and(|name| !self.detect.names(name))
+            {
+                return at(&path, "`without` must name a feature in `detect`");
             } else if !known.scenario.contains('/') {
                 return at(
                     &path,

@@ -197,7 +197,10 @@ fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[values(8, 1)] w
 
 /// A suite that is named after a profile is for features that the reference controller lacks.
 fn has_own_page(suite: &str) -> bool {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(suite).exists()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(suite)
+        .exists()
 }
 
 #[test]
@@ -249,7 +252,10 @@ fn the_page_of_defects_covers_every_defect_and_every_scenario() {
         };
         if has_own_page(suite) {
             let own = repository_file(&format!("docs/{suite}.md"));
-            assert!(own.contains(&format!("`{stem}`")), "docs/{suite}.md lacks {stem}");
+            assert!(
+                own.contains(&format!("`{stem}`")),
+                "docs/{suite}.md lacks {stem}"
+            );
             continue;
         }
         let before = page.len();

@@ -32,7 +32,7 @@ impl Lane<'_> {
                     .map_or(index, |(step, _)| *step);
                 let is_written_to = scenario.steps[index..until]
                     .iter()
-                    .any(|step| step.denial().is_some());
+                    .any(|step| step.denial().is_some() || matches!(step, Step::Break(_)));
                 if matches!(disruption, Disruption::Stop(_))
                     && (is_written_to || self.reads_through_controller())
                     && self.rollout.has_webhooks()
