@@ -146,7 +146,9 @@ impl Rules {
         /// A closing write or two may trail the claim of done; a loop goes on.
         const TRAILING_WRITES: u32 = 2;
         match (&entry.event, effect) {
-            (_, Effect::Acknowledged { .. }) if self.resting.is_none() && !self.is_unanswered && !self.is_commanded => {
+            (_, Effect::Acknowledged { .. })
+                if self.resting.is_none() && !self.is_unanswered && !self.is_commanded =>
+            {
                 self.resting = world.shortfalls().is_empty().then(HashMap::new);
             }
             (Event::Request(request), _) if request.actor.is_outside() => {

@@ -247,8 +247,11 @@ impl<'a> World<'a> {
             return Ok(Effect::None);
         }
         let version = &self.asked.head;
-        let counts = [now.total(Measure::Live), now.of(Measure::Available, version)];
-        if counts == [self.intent().replicas.into(); 2] && self.status.done {
+        let counts = [
+            now.total(Measure::Live),
+            now.of(Measure::Available, version),
+        ];
+        if counts == [i64::from(self.intent().replicas); 2] && self.status.done {
             self.base_version.clone_from(version);
         }
         let after_creating = self.units.drift.gained.total(Measure::Present) > 0;

@@ -169,6 +169,15 @@ fn a_spec_that_asked_for_no_update_excuses_none() {
 }
 
 #[test]
+fn a_partition_keeps_the_version_that_was_done_while_the_last_old_unit_still_terminated() {
+    let steps = format!("{UPDATE}, update: {{version: v3, partition: 2}}, until: 'true'");
+    let first = "delete a; gone a; create a v2; ready a; delete b; gone b; create b v2; ready b; delete c; create d v2; ready d";
+    let lines = format!("step; step; {first}; status 3 done; quiet; reached; step; step; delete a; create e v3; reached");
+    let story = Story::new("within-partition", "", &steps);
+    assert_eq!(outcome(&story.verdict(&lines)), "pass");
+}
+
+#[test]
 fn a_failure_does_not_hide_a_fault_that_never_fired() {
     let story = Story::new("", "", "hold: any, expect: ready() == 2");
     assert_eq!(
@@ -186,9 +195,12 @@ const TWO_ROLLED: &str = "delete a; gone a; create a v2; ready a; delete b; gone
 #[case::earned(&format!("{TWO_ROLLED}; ready c; status 3 done"), "pass")]
 #[case::an_outside_loss_not_yet_seen(&format!("{TWO_ROLLED}; ready c; unready a; status 3 done"), "pass")]
 #[case::its_own_delete_is_no_excuse(&format!("{TWO_ROLLED}; ready c; delete a; status 3 done"), "true-done")]
+#[case::a_true_claim_carried_along(&format!("{TWO_ROLLED}; ready c; status 3 done; delete a; status 3 done"), "pass")]
 #[case::a_unit_touched_at_rest(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; delete a"), "rests-when-done")]
 #[case::a_write_loop(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; status 3 done; status 3 done; status 3 done"), "rests-when-done")]
 #[case::work_after_an_outside_change(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; evict a; gone a; create a v2"), "pass")]
+#[case::a_command_not_yet_answered(&format!("{TWO_ROLLED}; ready c; command a; status 3 done; quiet; delete a"), "pass")]
+#[case::a_command_that_was_answered(&format!("{TWO_ROLLED}; ready c; command a; status 3; status 3 done; quiet; delete a"), "rests-when-done")]
 #[case::a_loop_of_new_objects(&format!("{TWO_ROLLED}; ready c; status 3 done; quiet; litter; litter; litter"), "rests-when-done")]
 #[case::an_exit("exited", "keeps-running")]
 fn rules_that_are_always_on(#[case] lines: &str, #[case] expected: &str) {

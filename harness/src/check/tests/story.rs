@@ -211,6 +211,7 @@ impl Story {
                 pod["spec"]["containers"][0]["image"] = "app:v2".into();
                 (Actor::Controller, Verb::Patch)
             }
+            "command" => (Actor::Scenario, Verb::Patch),
             "delete" => (Actor::Controller, Verb::Delete),
             "evict" => (Actor::Scenario, Verb::Delete),
             "gone" => (Actor::Nodes, Verb::Delete),
