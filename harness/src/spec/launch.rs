@@ -27,6 +27,9 @@ pub struct Controller {
     pub workers: NonZeroUsize,
     /// The most scenarios that it can keep up with at once.
     pub jobs: Option<NonZeroUsize>,
+    /// Workloads at rest cost it so much that those of finished scenarios are deleted too.
+    #[serde(default)]
+    pub remove_finished: bool,
     /// Controllers of kube-controller-manager that it relies on.
     #[serde(default)]
     pub children: Vec<String>,

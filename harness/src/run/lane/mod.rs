@@ -200,11 +200,13 @@ impl<'a> Lane<'a> {
         let (stage, name) = (self.stage, self.name.clone());
         stage.proxy.close_lane(&name);
         stage.recorder.close_lane(&name);
-        let is_at_rest = self.journal.world.shortfalls().is_empty();
+        let controller = self.rollout.profile.controller.as_ref();
+        let may_stay = self.journal.world.shortfalls().is_empty()
+            && !controller.is_some_and(|controller| controller.remove_finished);
         for kind in &self.kinds {
             let resource = stage.recorder.resource(kind);
             let is_workload = *kind == self.rollout.workload_kind;
-            if !is_at_rest && (is_workload || !resource.namespaced) {
+            if !may_stay && (is_workload || !resource.namespaced) {
                 let selector = if is_workload {
                     String::new()
                 } else {
