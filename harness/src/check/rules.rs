@@ -121,9 +121,10 @@ impl Rules {
             };
             Some(i64::from(replicas) + budget.max_surge? + exempt_from_surge(world, head))
         };
-        let exceeded = world
-            .candidates()
-            .all(|asked| limit(asked).is_some_and(|limit| count > limit));
+        let exceeds = |asked: &Asked| {
+            limit(asked).is_some_and(|limit| count > limit && count - relieved(world, &asked.head) > limit)
+        };
+        let exceeded = world.candidates().all(exceeds);
         Ok(exceeded.then(|| {
             let (replicas, surge) = (
                 world.intent().replicas,
@@ -209,6 +210,18 @@ fn exempt_from_surge(world: &World<'_>, version: &str) -> i64 {
     let old = |tally: &Tally, measure| tally.total(measure) - tally.of(measure, version);
     let (now, gained) = (&world.units.now, &world.units.drift.gained);
     old(now, Measure::Live) - old(now, Measure::Available) + old(gained, Measure::Available)
+}
+
+/// The old units whose place is already served at `version`, if the controller leaves those out.
+fn relieved(world: &World<'_>, version: &str) -> i64 {
+    if !world.rollout.promises.surge_ends_when_available {
+        return 0;
+    }
+    let is_relieved = |old: &&Unit| {
+        let mut others = world.units.with_identity(&old.identity);
+        old.is_live() && old.version != version && others.any(|new| new.available && new.version == version)
+    };
+    world.units.sorted().into_iter().filter(is_relieved).map(|_| 1).sum()
 }
 
 pub(super) fn name(unit: &Unit) -> String {

@@ -154,6 +154,9 @@ pub struct Promises {
     /// Whether an old unit that is unavailable may get its replacement outside the surge.
     #[serde(default)]
     pub replaces_unavailable_at_once: bool,
+    /// Whether an old unit stops counting once another with its identity is available.
+    #[serde(default)]
+    pub surge_ends_when_available: bool,
 }
 
 /// One way to update. Every scenario runs once for each.

@@ -4,7 +4,7 @@ mod story;
 
 use rstest::rstest;
 
-use self::story::Story;
+use self::story::{ENDS_WHEN_AVAILABLE, Story};
 use super::{Verdict, check};
 
 /// An update, and a wait that nothing can disappoint.
@@ -84,6 +84,9 @@ fn an_earlier_budget_holds_until_the_new_one_is_seen(#[case] lines: &str, #[case
     "within-surge"
 )]
 #[case("within-surge", "", "delete a; create d v2", "pass")]
+#[case("within-surge", "maxSurge: 1", "create a2 v2; ready a2; create b2 v2", "within-surge")]
+#[case(ENDS_WHEN_AVAILABLE, "maxSurge: 1", "create a2 v2; ready a2; create b2 v2", "pass")]
+#[case(ENDS_WHEN_AVAILABLE, "maxSurge: 1", "create a2 v2; create b2 v2", "within-surge")]
 #[case(
     "within-partition",
     "partition: 2",
@@ -172,7 +175,9 @@ fn a_spec_that_asked_for_no_update_excuses_none() {
 fn a_partition_keeps_the_version_that_was_done_while_the_last_old_unit_still_terminated() {
     let steps = format!("{UPDATE}, update: {{version: v3, partition: 2}}, until: 'true'");
     let first = "delete a; gone a; create a v2; ready a; delete b; gone b; create b v2; ready b; delete c; create d v2; ready d";
-    let lines = format!("step; step; {first}; status 3 done; quiet; reached; step; step; delete a; create e v3; reached");
+    let lines = format!(
+        "step; step; {first}; status 3 done; quiet; reached; step; step; delete a; create e v3; reached"
+    );
     let story = Story::new("within-partition", "", &steps);
     assert_eq!(outcome(&story.verdict(&lines)), "pass");
 }

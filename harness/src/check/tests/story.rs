@@ -25,6 +25,9 @@ strategies:
   only: {defaults: {maxUnavailable: 1, maxSurge: 0}}
 ";
 
+/// As `always`, the surge of a profile with `surgeEndsWhenAvailable`.
+pub const ENDS_WHEN_AVAILABLE: &str = "within-surge, within-surge";
+
 pub struct Story {
     pub history: History,
     scenario: Scenario,
@@ -56,6 +59,7 @@ impl Story {
         let budget = match always {
             "within-budget" => "maxUnavailable: spec.maxUnavailable",
             "within-surge" => "maxSurge: spec.maxSurge",
+            ENDS_WHEN_AVAILABLE => "maxSurge: spec.maxSurge, surgeEndsWhenAvailable: true",
             _ => "",
         };
         let profile = Profile::load(
