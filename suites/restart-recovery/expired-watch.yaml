@@ -6,6 +6,6 @@ steps:
   - until: done
   - freezeWatch: units
   - break: deleted
-  - until: size(units) == 1
+  - until: terminating() == 0
   - expireWatch: units
   - until: done && created() == 3

@@ -9,6 +9,6 @@ steps:
   - until: done
   - stop
   - break: {how: deleted, version: v1}
-  - until: size(units) == 1
+  - until: terminating() == 0
   - restart
   - until: done && available('v1') == 1 && available('v2') == 1

@@ -6,7 +6,7 @@ steps:
   - until: done
   - stop
   - break: deleted
-  - until: size(units) == 1
+  - until: terminating() == 0
   - scale: 3
   - restart
   - until: done && created() == 4 && takenDown() == 0
