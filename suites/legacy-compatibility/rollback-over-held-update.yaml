@@ -1,7 +1,7 @@
 version: 1
 title: Under a partition, going back to an earlier version takes the place of the update
 why: The version that was being tried is no longer the old one or the wanted one, and is easily left running.
-requires: [rolling-update]
+requires: [rolling-update, partition-keeps-current]
 always: [within-partition]
 steps:
   - kubelet: eager

@@ -1,7 +1,7 @@
 version: 1
 title: Under a partition, a second update takes the place of the first
 why: A version that is neither the old one nor the newest is easily left running for good.
-requires: [rolling-update]
+requires: [rolling-update, partition-keeps-current]
 always: [within-partition]
 steps:
   - create: {replicas: 4}

@@ -21,6 +21,7 @@ const BUILT_IN: &[&str] = &[
     "stable-names",
     "volume-claims",
     "keeps-claims",
+    "partition-keeps-current",
     "new-units",
     "in-place",
     "replace",
