@@ -4,6 +4,8 @@ mod check;
 mod cli;
 mod cluster;
 mod controller;
+mod doctor;
+mod draft;
 mod history;
 mod manifests;
 mod nodes;

@@ -16,6 +16,14 @@ Exit codes:
   4         nothing ran, in all or in a suite named with --suite
   130, 143  interrupted; what had finished is reported";
 
+const DOCTOR_EXIT_CODES: &str = "\
+Exit codes:
+  0         nothing that was tried is wrong
+  1         something is wrong
+  2         bad usage or a bad file; nothing was started
+  3         no verdict: the cluster, the controller's start or the harness failed
+  130, 143  interrupted";
+
 /// A test harness and conformance suite for Kubernetes rollout controllers
 #[derive(Debug, Parser)]
 #[command(name = "rollcheck", version, after_help = EXIT_CODES)]
@@ -35,6 +43,11 @@ pub enum Command {
     Validate(Validate),
     /// Judge a recorded run again, with no cluster
     Check(Check),
+    /// Write a first profile for your own controller, from its CRD and a sample object
+    Init(Init),
+    /// Try each action and observation of a profile once, and say which is wrong
+    #[command(after_help = DOCTOR_EXIT_CODES)]
+    Doctor(Doctor),
 }
 
 #[derive(Debug, Args)]
@@ -50,6 +63,23 @@ pub struct Choice {
     pub settings: Vec<(String, String)>,
 }
 
+// What the controller is tried on.
+#[derive(Debug, Args)]
+pub struct Bench {
+    /// The control plane's version [default: what envtest's variables name, else 1.34.3]
+    #[arg(long, value_name = "X.Y.Z")]
+    pub kubernetes_version: Option<Version>,
+    /// Run this program with the profile's arguments
+    #[arg(long, value_name = "PATH")]
+    pub controller_bin: Option<PathBuf>,
+    /// How many scenarios run at once [default: 12 for each core, up to 48 or the profile's `jobs`]
+    #[arg(long, value_name = "N", value_parser = positive::<NonZeroUsize>)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Multiply the profile's deadlines and quiet window, for a slow machine
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = scale)]
+    pub timeout_scale: f64,
+}
+
 #[derive(Debug, Args)]
 pub struct Run {
     /// A built-in profile (see `rollcheck list`) or a file
@@ -63,15 +93,8 @@ pub struct Run {
     /// The cluster to start
     #[arg(long, value_enum, default_value_t = Cluster::Envtest)]
     pub cluster: Cluster,
-    /// The control plane's version [default: what envtest's variables name, else 1.34.3]
-    #[arg(long, value_name = "X.Y.Z")]
-    pub kubernetes_version: Option<Version>,
-    /// Run this program with the profile's arguments
-    #[arg(long, value_name = "PATH")]
-    pub controller_bin: Option<PathBuf>,
-    /// How many scenarios run at once [default: 12 for each core, up to 48 or the profile's `jobs`]
-    #[arg(long, value_name = "N", value_parser = positive::<NonZeroUsize>)]
-    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub bench: Bench,
     /// Try each scenario this often; it fails if any try does
     #[arg(long, value_name = "N", default_value = "1", value_parser = positive::<NonZeroU32>)]
     pub repeat: NonZeroU32,
@@ -81,9 +104,6 @@ pub struct Run {
     /// Fail on known failures too, and on those that now pass
     #[arg(long)]
     pub strict: bool,
-    /// Multiply the profile's deadlines and quiet window, for a slow machine
-    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = scale)]
-    pub timeout_scale: f64,
     /// Run only what failed or had no verdict in the last run in the output folder
     #[arg(long)]
     pub failed: bool,
@@ -122,6 +142,34 @@ pub struct Check {
     /// The output folder of an earlier run
     #[arg(value_name = "DIR")]
     pub folder: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct Init {
+    /// The file or folder with the workload's CRD
+    #[arg(long, value_name = "PATH")]
+    pub crd: PathBuf,
+    /// A file with a workload, as a user would write it
+    #[arg(long, value_name = "FILE")]
+    pub sample: PathBuf,
+    /// The file to write, which must not exist
+    #[arg(long, value_name = "FILE", default_value = "profile.yaml")]
+    pub out: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct Doctor {
+    /// A built-in profile or a file
+    #[arg(long, value_name = "NAME|PATH")]
+    pub profile: String,
+    /// Set one of the profile's `vars`; repeatable
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
+    /// Keep the histories and the controller's logs here [default: keep nothing]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub bench: Bench,
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

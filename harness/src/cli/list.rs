@@ -26,9 +26,9 @@ fn cases(profile: &str, choice: &Choice) -> Result<Vec<String>, InputError> {
     let manifests = if profile.detect.0.is_empty() {
         Some(Vec::new())
     } else {
-        match catalog::manifests(&profile, None, &say) {
+        match catalog::installation(&profile, None, &say) {
             Err(error) if error.is_excused(&choice.settings) => None,
-            read => Some(read?),
+            read => Some(read?.manifests),
         }
     };
     let plan = Plan::new(

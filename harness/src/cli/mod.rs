@@ -2,6 +2,8 @@
 
 mod args;
 mod check;
+mod doctor;
+mod init;
 mod list;
 mod progress;
 mod run;
@@ -13,7 +15,6 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Arguments, Command};
-use crate::manifests::ManifestError;
 use crate::report::{exit, text::printable};
 use crate::run::catalog::InputError;
 use crate::run::output::{Output, OutputError};
@@ -23,8 +24,6 @@ use crate::run::output::{Output, OutputError};
 enum UsageError {
     #[error(transparent)]
     Input(#[from] InputError),
-    #[error(transparent)]
-    Manifest(#[from] ManifestError),
     #[error(transparent)]
     Output(#[from] OutputError),
     #[error("{0}")]
@@ -40,6 +39,8 @@ pub fn main() -> ExitCode {
         Command::List(arguments) => list::list(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),
         Command::Check(arguments) => check::check(&arguments),
+        Command::Init(arguments) => init::init(&arguments),
+        Command::Doctor(arguments) => doctor::doctor(&arguments),
     };
     // A bug of ours is no verdict on the controller. The panic has printed its own message.
     let outcome = std::panic::catch_unwind(command).unwrap_or(Ok(exit::NO_VERDICT));

@@ -1,17 +1,18 @@
 //! `rollcheck run`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::Run;
+use super::args::{Bench, Run};
 use super::progress::Progress;
 use super::{UsageError, complain, say};
 use crate::cluster::Version;
 use crate::report::{Outcome, Report, exit, text};
 use crate::run::output::{self, Output};
 use crate::run::{self, Plan, Planned, Selection, Settings, catalog};
+use crate::spec::Profile;
 
 pub fn run(arguments: &Run) -> Result<u8, UsageError> {
     let folder = output_folder(arguments.out.clone());
@@ -78,6 +79,7 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
             return Err(UsageError::Other(message));
         }
         let version = arguments
+            .bench
             .kubernetes_version
             .unwrap_or(Version::DEFAULT)
             .to_string();
@@ -93,26 +95,13 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
             .filter(|case| matches!(case.outcome, Outcome::Failed | Outcome::Error));
         selection.only = Some(failed.map(crate::report::Case::id).collect());
     }
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let jobs = NonZeroUsize::new((cores * 12).min(48)).unwrap_or(NonZeroUsize::MIN);
-    let most_jobs = profile.controller.as_ref().and_then(|c| c.jobs);
     let settings = Settings {
-        kubernetes: arguments.kubernetes_version,
-        controller_bin: arguments
-            .controller_bin
-            .as_deref()
-            .map(program)
-            .transpose()?,
-        manifests: catalog::manifests(&profile, arguments.kubernetes_version, &say)?,
-        jobs: arguments
-            .jobs
-            .unwrap_or(most_jobs.map_or(jobs, |most| most.min(jobs))),
         repeat: arguments.repeat,
         seed: arguments.seed,
         strict: arguments.strict,
-        timeout_scale: arguments.timeout_scale,
+        ..settings(&profile, &arguments.bench)?
     };
-    let plan = Plan::new(profile, &settings.manifests, &selection)?;
+    let plan = Plan::new(profile, &settings.installation.manifests, &selection)?;
     plan.unmatched_filters(&selection)
         .for_each(|filter| say(&format!("warning: --filter {filter} matches no scenario")));
     let planned = |id: &String| plan.cases.iter().any(|planned| planned.case.id() == *id);
@@ -127,6 +116,25 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
         )));
     }
     Ok((plan, settings))
+}
+
+/// For one try of each case.
+pub fn settings(profile: &Profile, bench: &Bench) -> Result<Settings, UsageError> {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let jobs = NonZeroUsize::new((cores * 12).min(48)).unwrap_or(NonZeroUsize::MIN);
+    let most_jobs = profile.controller.as_ref().and_then(|c| c.jobs);
+    Ok(Settings {
+        kubernetes: bench.kubernetes_version,
+        controller_bin: bench.controller_bin.as_deref().map(program).transpose()?,
+        installation: catalog::installation(profile, bench.kubernetes_version, &say)?,
+        jobs: bench
+            .jobs
+            .unwrap_or(most_jobs.map_or(jobs, |most| most.min(jobs))),
+        repeat: NonZeroU32::MIN,
+        seed: 1,
+        strict: false,
+        timeout_scale: bench.timeout_scale,
+    })
 }
 
 /// A bare name is looked for in the working directory, then on `PATH`.
@@ -184,12 +192,14 @@ fn rerun(planned: &Planned, arguments: &Run) -> String {
         (
             "--kubernetes-version",
             arguments
+                .bench
                 .kubernetes_version
                 .map(|version| version.to_string()),
         ),
         (
             "--controller-bin",
             arguments
+                .bench
                 .controller_bin
                 .as_ref()
                 .map(|path| path.display().to_string()),
@@ -204,7 +214,7 @@ fn rerun(planned: &Planned, arguments: &Run) -> String {
         ),
         (
             "--timeout-scale",
-            Some(arguments.timeout_scale.to_string()).filter(|scale| scale != "1"),
+            Some(arguments.bench.timeout_scale.to_string()).filter(|scale| scale != "1"),
         ),
     ];
     let settings = arguments
@@ -232,7 +242,7 @@ fn shell(words: impl Iterator<Item = String>) -> String {
 }
 
 /// Resolves to the number of the signal that asks the run to end.
-async fn interruption() -> u8 {
+pub async fn interruption() -> u8 {
     let next = async |kind: SignalKind| {
         match signal(kind) {
             Ok(mut stream) => stream.recv().await,

@@ -59,12 +59,12 @@ fn file(
     let has_any = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
     if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"]) {
         let profile = catalog::load_profile(document, settings)?;
-        let unchecked = match catalog::manifests(&profile, None, &say) {
+        let unchecked = match catalog::installation(&profile, None, &say) {
             Ok(_) => String::new(),
             Err(error) if error.is_excused(settings) => {
                 format!("\nwarning: what it installs was not checked: {error}")
             }
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(error),
         };
         catalog::check_known_failures(&profile)?;
         let strategies: Vec<&str> = profile.strategies.keys().map(String::as_str).collect();

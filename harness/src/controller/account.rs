@@ -37,12 +37,12 @@ pub async fn sign_in(api: &Api, account: &ServiceAccount) -> Result<Api, Control
 async fn aggregate(api: &Api) -> Result<(), ApiError> {
     let all = format!("{RBAC}/clusterroles");
     loop {
-        let (roles, mut has_grown) = (api.get(&all).await?, false);
-        for role in items(&roles["items"]) {
+        let (list, mut has_grown) = (api.get(&all).await?, false);
+        for role in items(&list["items"]) {
             let mut rules: Vec<Value> = items(&role["rules"]).cloned().collect();
             let before = rules.len();
             for selector in items(&role["aggregationRule"]["clusterRoleSelectors"]) {
-                let parts = items(&roles["items"])
+                let parts = items(&list["items"])
                     .filter(|part| selects(selector, &part["metadata"]["labels"]));
                 for rule in parts.flat_map(|part| items(&part["rules"])) {
                     if !rules.contains(rule) {
@@ -52,8 +52,8 @@ async fn aggregate(api: &Api) -> Result<(), ApiError> {
             }
             if rules.len() > before {
                 let name = role["metadata"]["name"].as_str().unwrap_or_default();
-                let (path, patch) = (format!("{all}/{name}"), json!({"rules": rules}));
-                api.patch(&path, PatchKind::Merge, &patch).await?;
+                let (path, change) = (format!("{all}/{name}"), json!({"rules": rules}));
+                api.patch(&path, PatchKind::Merge, &change).await?;
                 has_grown = true;
             }
         }
@@ -87,8 +87,8 @@ async fn grant_canaries(api: &Api) -> Result<(), ApiError> {
             format!("{RBAC}{scope}/{}", kind.to_lowercase()),
             json!({"name": CANARY}),
         );
-        let rule = json!({"verbs": ["get"], "apiGroups": [CANARY], "resources": [kind]});
-        let role = json!({"metadata": metadata, "rules": [rule]});
+        let grant = json!({"verbs": ["get"], "apiGroups": [CANARY], "resources": [kind]});
+        let role = json!({"metadata": metadata, "rules": [grant]});
         api.create(&format!("{path}s"), &role).await?;
         let binding = json!({
             "metadata": metadata,

@@ -17,19 +17,18 @@ pub(super) const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresour
 /// Enough to keep the cores busy, and few enough that no large CRD waits out its timeout.
 const AT_ONCE: usize = 8;
 
+/// All but the webhook configurations.
 pub async fn install(
     api: &Api,
     manifests: &[Value],
     launch: &Launch,
 ) -> Result<(), ControllerError> {
     let (address, ca_pem) = (launch.webhook_address()?, launch.ca_pem.as_deref());
-    let (mut definitions, mut plain, mut configurations) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut definitions, mut plain) = (Vec::new(), Vec::new());
     for object in manifests {
         if Definition::of(object).is_some() {
             definitions.push(conversion::at_loopback(object, address, ca_pem));
-        } else if webhooks::is_configuration(object) {
-            configurations.push(object);
-        } else if object["kind"] != "Namespace" {
+        } else if object["kind"] != "Namespace" && !webhooks::is_configuration(object) {
             plain.push(object);
         }
     }
@@ -39,7 +38,21 @@ pub async fn install(
     for object in plain {
         apply(api, object).await?;
     }
-    // Last, since a webhook that is not yet running would refuse whatever came after it.
+    Ok(())
+}
+
+/// The webhook configurations. They come just before the controller starts, since until then they
+/// would refuse whatever else is installed.
+pub async fn register(
+    api: &Api,
+    manifests: &[Value],
+    launch: &Launch,
+) -> Result<(), ControllerError> {
+    let (address, ca_pem) = (launch.webhook_address()?, launch.ca_pem.as_deref());
+    let configurations: Vec<&Value> = manifests
+        .iter()
+        .filter(|o| webhooks::is_configuration(o))
+        .collect();
     if configurations.is_empty() {
         return Ok(());
     }
@@ -137,7 +150,11 @@ async fn define(api: &Api, object: &Value) -> Result<(), ControllerError> {
         problem,
     };
     let created = api.create(DEFINITIONS, &fresh(object, false)).await;
-    created.map_err(|error| failed(error.to_string()))?;
+    match created {
+        // A child profile has brought it along.
+        Err(error) if error.code() == Some(409) => {}
+        other => drop(other.map_err(|error| failed(error.to_string()))?),
+    }
     let served = Definition::of(object)
         .into_iter()
         .flat_map(Definition::served);

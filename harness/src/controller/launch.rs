@@ -134,8 +134,8 @@ impl Launch {
             None => self.render(&self.spec.program, kubeconfig)?.into(),
         };
         let mut command = isolated(&program, home, kubeconfig);
-        let more = mode.and_then(|mode| self.spec.modes.get(mode));
-        for argument in self.spec.args.iter().chain(more.into_iter().flatten()) {
+        let further = mode.and_then(|mode| self.spec.modes.get(mode));
+        for argument in self.spec.args.iter().chain(further.into_iter().flatten()) {
             command.arg(self.render(argument, kubeconfig)?);
         }
         for (name, value) in &self.spec.env {
@@ -148,7 +148,10 @@ impl Launch {
     pub(super) fn children(&self, home: &Path, kubeconfig: &Path) -> Option<Command> {
         let mut command = isolated(self.controller_manager.as_ref()?, home, kubeconfig);
         command.arg("--kubeconfig").arg(kubeconfig);
-        command.arg(format!("--controllers={}", self.spec.children.join(",")));
+        command.arg(format!(
+            "--controllers={}",
+            self.spec.kubernetes_children().join(",")
+        ));
         command.args([
             "--leader-elect=false",
             "--bind-address=127.0.0.1",

@@ -14,12 +14,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use tokio::process::Command;
 use tokio::time::{Instant, timeout};
 
 pub use account::sign_in;
-pub use install::{install, warm_up};
+pub use install::{install, register, warm_up};
 pub use launch::{Launch, NO_CONTROLLER_MANAGER};
 pub use log::Log;
 pub use metrics::scrape;
@@ -43,8 +45,16 @@ pub enum ControllerError {
     Profile(#[from] EvalError),
     #[error("the profile's `children` can't run: {NO_CONTROLLER_MANAGER}")]
     NoChildren,
-    #[error("could not run {}: {source}; build the controller, or name it with --controller-bin", program.display())]
-    Spawn { program: PathBuf, source: io::Error },
+    #[error(
+        "could not run {}: {source}; build the controller{}",
+        program.display(),
+        if *actor == Actor::Controller { ", or name it with --controller-bin" } else { "" }
+    )]
+    Spawn {
+        actor: Actor,
+        program: PathBuf,
+        source: io::Error,
+    },
     #[error("could not make the webhook's certificate: {0}")]
     Certificate(#[from] rcgen::Error),
     #[error("`{0}` in the profile's `controller` is no port; give a number, or `${{ports.NAME}}`")]
@@ -57,6 +67,8 @@ pub enum ControllerError {
     Install { what: String, problem: String },
     #[error("the controller's webhooks do not answer: {problem}. {output}")]
     Admission { problem: String, output: String },
+    #[error("the child `{name}` did not start: {source}")]
+    Child { name: String, source: Box<Self> },
     #[error("{0}")]
     Exited(Exit),
     #[error(
@@ -127,6 +139,7 @@ pub struct Readiness {
 }
 
 pub struct Controller {
+    actor: Actor,
     launch: Launch,
     proxy: Arc<Proxy>,
     redactor: Arc<Mutex<Redactor>>,
@@ -134,7 +147,10 @@ pub struct Controller {
     log: Arc<Log>,
     mode: Option<String>,
     running: Option<Running>,
+    /// kube-controller-manager.
     children: Option<Running>,
+    /// The controllers of other profiles.
+    adopted: Vec<Self>,
 }
 
 impl Controller {
@@ -145,6 +161,7 @@ impl Controller {
         readiness: Readiness,
     ) -> Self {
         Self {
+            actor: Actor::Controller,
             launch,
             proxy,
             redactor,
@@ -153,7 +170,24 @@ impl Controller {
             mode: None,
             running: None,
             children: None,
+            adopted: Vec::new(),
         }
+    }
+
+    /// Starts it as one that is relied on, and never faulted or killed.
+    pub async fn start_as_child(mut self, name: &str) -> Result<Self, ControllerError> {
+        self.actor = Actor::Child;
+        let started = self.start(None).await;
+        started.map_err(|error| ControllerError::Child {
+            name: name.to_owned(),
+            source: Box::new(error),
+        })?;
+        Ok(self)
+    }
+
+    /// Keeps children for as long as this one lasts.
+    pub fn adopt(&mut self, children: Vec<Self>) {
+        self.adopted = children;
     }
 
     pub fn log(&self) -> Arc<Log> {
@@ -166,7 +200,7 @@ impl Controller {
 
     /// Starts it unless it runs in that mode, and waits until it is at work.
     pub async fn start(&mut self, mode: Option<&str>) -> Result<(), ControllerError> {
-        if self.children.is_none() && !self.launch.spec.children.is_empty() {
+        if self.children.is_none() && !self.launch.spec.kubernetes_children().is_empty() {
             let command = |home: &Path, config: &Path| {
                 self.launch
                     .children(home, config)
@@ -181,7 +215,7 @@ impl Controller {
         if self.running.is_some() {
             return Ok(());
         }
-        let running = self.spawn(Actor::Controller, self.log(), |home, config| {
+        let running = self.spawn(self.actor, self.log(), |home, config| {
             Ok(self.launch.controller(mode, home, config)?)
         })?;
         tokio::select! {
@@ -235,7 +269,11 @@ impl Controller {
         let program = command.as_std().get_program().into();
         let (started, sink) = (Instant::now(), Arc::clone(&log));
         let process = Process::spawn(command, move |line| sink.push(line));
-        let process = process.map_err(|source| ControllerError::Spawn { program, source })?;
+        let process = process.map_err(|source| ControllerError::Spawn {
+            actor,
+            program,
+            source,
+        })?;
         Ok(Running {
             actor,
             process,
@@ -261,15 +299,12 @@ impl Controller {
 
     /// Resolves if it, or a child controller, ends unasked. Cancel-safe.
     pub async fn exited(&self) -> Exit {
-        async fn of(running: Option<&Running>) -> Exit {
-            match running {
-                Some(running) => running.exited().await,
-                None => pending().await,
-            }
-        }
-        tokio::select! {
-            exit = of(self.running.as_ref()) => exit,
-            exit = of(self.children.as_ref()) => exit,
+        let family = self.adopted.iter().chain([self]);
+        let all = family.flat_map(|one| one.running.iter().chain(&one.children));
+        let mut exits: FuturesUnordered<_> = all.map(Running::exited).collect();
+        match exits.next().await {
+            Some(exit) => exit,
+            None => pending().await,
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use self::read::{parse, read_file};
+pub use self::read::{parse, read_file, read_folder};
 use crate::cluster::Version;
 use crate::spec::{Controller, Definition, Install, Profile, Source, suggest};
 
@@ -16,26 +16,26 @@ use crate::spec::{Controller, Definition, Install, Profile, Source, suggest};
 pub enum ManifestError {
     #[error(
         "profile `{profile}` installs {} from the controller's checkout, and it is not there; \
-         run rollcheck in the checkout, or name that with --set source=DIR",
-        path.display()
+         {}name the checkout with --set {variable}=DIR",
+        path.display(),
+        if variable == "source" { "run rollcheck there, or " } else { "" }
     )]
-    NoCheckout { profile: String, path: PathBuf },
+    NoCheckout {
+        profile: String,
+        path: PathBuf,
+        variable: String,
+    },
     #[error("{0}")]
     Entry(String),
     #[error("profile `{profile}` {problem}")]
     Misfit { profile: String, problem: String },
 }
 
-impl ManifestError {
-    /// Whether a command that starts nothing may do without: the user has named no checkout.
-    pub fn is_excused(&self, settings: &[(String, String)]) -> bool {
-        matches!(self, Self::NoCheckout { .. }) && settings.iter().all(|(key, _)| key != "source")
-    }
-}
-
 pub struct Surroundings<'a> {
     /// The text of a file that is built into rollcheck.
     pub embedded: &'a dyn Fn(&Path) -> Option<&'static str>,
+    /// The variable by which the user names the checkout.
+    pub checkout_variable: &'a str,
     /// The version that charts are rendered for.
     pub kubernetes: Option<Version>,
     pub progress: &'a (dyn Fn(&str) + Sync),
@@ -51,6 +51,7 @@ pub fn gather(profile: &Profile, around: &Surroundings<'_>) -> Result<Vec<Value>
             return Err(ManifestError::NoCheckout {
                 profile: profile.name.clone(),
                 path: path.to_owned(),
+                variable: around.checkout_variable.to_owned(),
             });
         }
         // A built-in profile serves many releases, and can't be corrected by its user.

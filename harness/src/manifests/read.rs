@@ -83,16 +83,15 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
 /// Takes the objects out of lists, and checks that each can be addressed.
 pub fn unpack(name: &str, documents: Vec<Value>) -> Result<Vec<Value>, String> {
     let mut objects = Vec::new();
-    for mut document in documents {
+    for mut document in documents.into_iter().filter(|document| !document.is_null()) {
         let kind = super::text(&document, "/kind");
-        if document.is_null() {
-            continue;
-        } else if kind.ends_with("List") && document.get("items").is_some() {
+        if kind.ends_with("List") && document.get("items").is_some() {
             if let Value::Array(items) = document["items"].take() {
                 objects.extend(unpack(name, items)?);
             }
             continue;
-        } else if kind == "Kustomization" && document.get("spec").is_none() {
+        }
+        if kind == "Kustomization" && document.get("spec").is_none() {
             return Err(format!(
                 "{name} is a kustomization; name its folder with `kustomize`"
             ));

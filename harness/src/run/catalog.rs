@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::cluster::Version;
 use crate::manifests::{self, ManifestError, Surroundings};
-use crate::spec::{Document, Profile, SpecError, items, suggest};
+use crate::spec::{Controller, Document, Profile, SpecError, items, suggest};
 
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
@@ -33,6 +33,8 @@ pub enum InputError {
     Read { path: PathBuf, source: io::Error },
     #[error(transparent)]
     Manifest(#[from] ManifestError),
+    #[error("the child `{0}` has a profile among its own `children`; list that beside it instead")]
+    Grandchild(String),
     #[error("profile `{profile}` has a known failure in `{scenario}`, but {problem}")]
     KnownFailure {
         profile: String,
@@ -43,6 +45,14 @@ pub enum InputError {
     Encoding(String),
     #[error("{first} and {second} would have the same name in reports; rename one")]
     Clash { first: String, second: String },
+}
+
+impl InputError {
+    /// Whether a command that starts nothing may do without: the user has named no checkout.
+    pub fn is_excused(&self, settings: &[(String, String)]) -> bool {
+        matches!(self, Self::Manifest(ManifestError::NoCheckout { variable, .. })
+            if settings.iter().all(|(key, _)| key != variable))
+    }
 }
 
 pub struct ScenarioFile {
@@ -163,22 +173,52 @@ pub fn check_known_failures(profile: &Profile) -> Result<(), InputError> {
     Ok(())
 }
 
-/// The objects that a profile installs.
-pub fn manifests(
+/// What a profile needs in the cluster, beside its own controller.
+#[derive(Default)]
+pub struct Installation {
+    pub manifests: Vec<Value>,
+    /// The other profiles whose controllers it relies on, each with its own manifests.
+    pub children: Vec<(Profile, Vec<Value>)>,
+}
+
+pub fn installation(
     profile: &Profile,
     kubernetes: Option<Version>,
     progress: &(dyn Fn(&str) + Sync),
-) -> Result<Vec<Value>, ManifestError> {
+) -> Result<Installation, InputError> {
     let embedded = |path: &Path| {
         let file = PROFILES.get_file(path.strip_prefix(BUILT_IN).ok()?)?;
         file.contents_utf8()
     };
-    let surroundings = Surroundings {
-        embedded: &embedded,
-        kubernetes,
-        progress,
+    let gather = |profile: &Profile, checkout_variable: Option<&str>| {
+        let surroundings = Surroundings {
+            embedded: &embedded,
+            checkout_variable: checkout_variable.unwrap_or("source"),
+            kubernetes,
+            progress,
+        };
+        manifests::gather(profile, &surroundings)
     };
-    manifests::gather(profile, &surroundings)
+    let mut children = Vec::new();
+    let manifests = gather(profile, None)?;
+    for listed in profile
+        .controller
+        .iter()
+        .flat_map(Controller::child_profiles)
+    {
+        let document = profile_document(&listed.profile, &listed.listed_in)?;
+        let child = load_profile(document, &listed.settings())?;
+        let mut nested = child.controller.iter().flat_map(Controller::child_profiles);
+        if nested.next().is_some() {
+            return Err(InputError::Grandchild(listed.profile.clone()));
+        }
+        let manifests = gather(&child, listed.checkout_variable.as_deref())?;
+        children.push((child.clone(), manifests));
+    }
+    Ok(Installation {
+        manifests,
+        children,
+    })
 }
 
 /// The scenarios of the suites named, or of all built-in suites, sorted and each just once.

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::catalog::Installation;
 use super::lane::sample_workload;
 use super::pace::Pace;
 use super::plan::{Plan, Planned};
@@ -24,7 +26,7 @@ use crate::controller::{
 };
 use crate::proxy::{Account, Proxy, ProxyError};
 use crate::report::Outcome;
-use crate::spec::{Definition, EvalError, Kind};
+use crate::spec::{self, Definition, EvalError, Kind, Profile};
 
 pub const HAS_PERMISSIONS: &str = "has-permissions";
 
@@ -45,33 +47,49 @@ pub enum RunError {
     Workload(#[from] EvalError),
 }
 
+/// A controller that is installed, and yet to be started.
+struct Installed<'a> {
+    profile: &'a Profile,
+    manifests: &'a [Value],
+    launch: Launch,
+}
+
 pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
-    let (observer, settings) = (results.observer, results.settings);
-    let Some(spec) = results.plan.profile.controller.clone() else {
+    let (observer, settings, plan) = (results.observer, results.settings, results.plan);
+    let Some(spec) = plan.profile.controller.clone() else {
         return Ok(());
     };
     let binaries = find_binaries(settings.kubernetes, &|line| observer.note(line)).await?;
     results.report.kubernetes = Some(binaries.version.to_string());
     observer.note(&format!("Starting Kubernetes {}", binaries.version));
-    let (kinds, manifests) = (recorded_kinds(results.plan), &settings.manifests);
-    let has_converter = |kind| {
-        Definition::serving(manifests, kind).is_some_and(|found| found.converter().is_some())
+    let (kinds, installation) = (recorded_kinds(plan), &settings.installation);
+    let mut cluster = Envtest::start(&binaries, watching(installation, &kinds)).await?;
+    let install = async |profile, manifests, spec, program| {
+        let launch = Launch::new(spec, program, binaries.controller_manager.clone())?;
+        controller::install(cluster.api(), manifests, &launch).await?;
+        controller::warm_up(cluster.api(), manifests, &kinds).await?;
+        Ok::<_, ControllerError>(Installed {
+            profile,
+            manifests,
+            launch,
+        })
     };
-    let watching = if spec.webhooks.is_some() && kinds.iter().any(has_converter) {
-        Watching::Storage
-    } else {
-        Watching::Cache
+    let (mut children, mut named) = (Vec::new(), spec.children.clone());
+    for (profile, manifests) in &installation.children {
+        if let Some(mut spec) = profile.controller.clone() {
+            // One kube-controller-manager serves them all.
+            named.append(&mut spec.children);
+            children.push(install(profile, manifests, spec, None).await?);
+        }
+    }
+    let spec = spec::Controller {
+        children: named,
+        ..spec
     };
-    let mut cluster = Envtest::start(&binaries, watching).await?;
-    let launch = Launch::new(
-        spec,
-        settings.controller_bin.clone(),
-        binaries.controller_manager.clone(),
-    )?;
-    controller::install(cluster.api(), manifests, &launch).await?;
-    controller::warm_up(cluster.api(), manifests, &kinds).await?;
+    let program = settings.controller_bin.clone();
+    let own = install(&plan.profile, &installation.manifests, spec, program).await?;
     let mut account = None;
-    if let Some(named) = &launch.spec.service_account {
+    if let Some(named) = &own.launch.spec.service_account {
         let api = controller::sign_in(cluster.api(), named).await?;
         account = Some(Arc::new(Account::new(named.to_string(), api)));
     }
@@ -89,7 +107,7 @@ pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
         biased;
         error = cluster.died() => Err(error.into()),
         () = denied(account.as_deref()) => Ok(()),
-        outcome = play(results, cluster.api(), launch, account.clone(), tries) => outcome,
+        outcome = play(results, cluster.api(), own, children, account.clone(), tries) => outcome,
     };
     // Whatever else went wrong may have come of this.
     if let Some(complaint) = account.and_then(|account| account.complaint()) {
@@ -106,6 +124,22 @@ fn recorded_kinds(plan: &Plan) -> BTreeSet<Kind> {
         kinds
     };
     plan.pending().flat_map(of).collect()
+}
+
+/// The recorder must be able to resume, whatever becomes of a conversion webhook.
+fn watching(installation: &Installation, kinds: &BTreeSet<Kind>) -> Watching {
+    let children = installation.children.iter().map(|(_, manifests)| manifests);
+    let definitions = children
+        .chain([&installation.manifests])
+        .flat_map(|manifests| Definition::all(manifests));
+    let mut converted = definitions
+        .filter(|definition| definition.converter().is_some())
+        .flat_map(Definition::served);
+    if converted.any(|kind| kinds.contains(&kind)) {
+        Watching::Storage
+    } else {
+        Watching::Cache
+    }
 }
 
 /// Resolves soon after RBAC first denies the controller something.
@@ -162,7 +196,8 @@ async fn tries(results: &mut Results<'_>, api: &Api, binaries: &Binaries) -> Vec
 async fn play(
     results: &mut Results<'_>,
     api: &Api,
-    launch: Launch,
+    own: Installed<'_>,
+    children: Vec<Installed<'_>>,
     account: Option<Arc<Account>>,
     tries: Vec<Try>,
 ) -> Result<(), RunError> {
@@ -181,30 +216,28 @@ async fn play(
     let (limits, metrics_url) = (
         Limits {
             jobs: settings.jobs.get(),
-            workers: launch.spec.workers.get(),
+            workers: own.launch.spec.workers.get(),
         },
-        launch.metrics_url()?,
+        own.launch.metrics_url()?,
     );
-    let workload = recorder.resource(&rollout.workload_kind);
-    let readiness = Readiness {
-        api: api.clone(),
-        watched: workload.plural.clone(),
-        probe: Probe {
-            collection: workload.within("default"),
-            object: sample_workload(rollout)?,
-            converted: Definition::all(&settings.manifests)
-                .filter(|definition| definition.converter().is_some())
-                .map(|definition| definition.name().to_owned())
-                .collect(),
-        },
-        patience: pace.timing.start.0,
+    let prepare = async |installed: Installed<'_>| {
+        let readiness = readiness(api, &installed, settings.timeout_scale).await?;
+        let (proxy, redactor) = (Arc::clone(&proxy), Arc::clone(&results.redactor));
+        controller::register(api, installed.manifests, &installed.launch).await?;
+        Ok::<_, RunError>(Controller::new(
+            installed.launch,
+            proxy,
+            redactor,
+            readiness,
+        ))
     };
-    let mut controller = Controller::new(
-        launch,
-        Arc::clone(&proxy),
-        Arc::clone(&results.redactor),
-        readiness,
-    );
+    let mut started = Vec::new();
+    for child in children {
+        let name = &child.profile.name;
+        started.push(prepare(child).await?.start_as_child(name).await?);
+    }
+    let mut controller = prepare(own).await?;
+    controller.adopt(started);
     results.log = controller.log();
     controller.start(None).await?;
 
@@ -227,4 +260,30 @@ async fn play(
         Some(error) = failed.recv() => Err(error.into()),
         outcome = Scheduler::new(stage, controller, &mut take).run(tries, limits) => Ok(outcome?),
     }
+}
+
+async fn readiness(
+    api: &Api,
+    Installed {
+        profile, manifests, ..
+    }: &Installed<'_>,
+    timeout_scale: f64,
+) -> Result<Readiness, RunError> {
+    let rollout = profile.rollouts().next();
+    let rollout = rollout.expect("a profile that has loaded has a strategy");
+    let workload = Resource::discover(api, &rollout.workload_kind).await;
+    let workload = workload.map_err(RecorderError::from)?;
+    Ok(Readiness {
+        api: api.clone(),
+        watched: workload.plural.clone(),
+        probe: Probe {
+            collection: workload.within("default"),
+            object: sample_workload(&rollout)?,
+            converted: Definition::all(manifests)
+                .filter(|definition| definition.converter().is_some())
+                .map(|definition| definition.name().to_owned())
+                .collect(),
+        },
+        patience: profile.timing.scaled(timeout_scale).start.0,
+    })
 }

@@ -19,10 +19,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use serde_json::Value;
 use tokio::time::Instant;
 
-use self::execute::{HAS_PERMISSIONS, execute};
+use self::catalog::Installation;
+pub use self::execute::HAS_PERMISSIONS;
+use self::execute::execute;
 use self::output::Output;
 pub use self::plan::{Plan, Planned, Selection};
 use self::results::Results;
@@ -32,8 +33,7 @@ use crate::report::{Case, Outcome, Report};
 pub struct Settings {
     pub kubernetes: Option<Version>,
     pub controller_bin: Option<PathBuf>,
-    /// What the profile installs.
-    pub manifests: Vec<Value>,
+    pub installation: Installation,
     pub jobs: NonZeroUsize,
     pub repeat: NonZeroU32,
     pub seed: u64,

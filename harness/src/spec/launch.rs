@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
+use super::child::{Child, ChildProfile};
 use super::document::Document;
 use super::expression::scope;
 use super::install::Install;
@@ -30,9 +31,8 @@ pub struct Controller {
     /// Workloads at rest cost it so much that those of finished scenarios are deleted too.
     #[serde(default)]
     pub remove_finished: bool,
-    /// Controllers of kube-controller-manager that it relies on.
     #[serde(default)]
-    pub children: Vec<String>,
+    pub children: Vec<Child>,
     #[serde(default)]
     pub install: Vec<Install>,
     /// Without one, it is an administrator.
@@ -52,11 +52,32 @@ fn one() -> NonZeroUsize {
 }
 
 impl Controller {
-    /// Finds where its `install` entries are, given the profile with its `${vars…}` still in it.
+    /// Finds where its `install` entries and children are, given the profile with its `${vars…}` still in it.
     pub(super) fn locate(&mut self, written: &Document) {
         for (index, install) in self.install.iter_mut().enumerate() {
             install.locate(written.nearest(["controller", "install", &index.to_string()]));
         }
+        for (index, child) in self.children.iter_mut().enumerate() {
+            if let Child::Profile(child) = child {
+                child.locate(written.nearest(["controller", "children", &index.to_string()]));
+            }
+        }
+    }
+
+    /// The controllers of kube-controller-manager that it relies on.
+    pub fn kubernetes_children(&self) -> Vec<&str> {
+        let names = self.children.iter().filter_map(|child| match child {
+            Child::Kubernetes(name) => Some(name.as_str()),
+            Child::Profile(_) => None,
+        });
+        names.collect()
+    }
+
+    pub fn child_profiles(&self) -> impl Iterator<Item = &ChildProfile> {
+        self.children.iter().filter_map(|child| match child {
+            Child::Kubernetes(_) => None,
+            Child::Profile(child) => Some(child),
+        })
     }
 
     /// Each `ports.NAME` that it mentions.

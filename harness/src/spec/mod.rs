@@ -1,5 +1,6 @@
 //! Scenarios, profiles and expressions: parsing and validation. Nothing here touches the world.
 
+mod child;
 mod definition;
 mod detect;
 mod document;
@@ -26,7 +27,7 @@ mod values;
 mod writes;
 
 pub use definition::Definition;
-pub use detect::Detect;
+pub use detect::{Detect, FieldPath};
 pub use document::Document;
 pub use error::{SpecError, suggest};
 pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};

@@ -62,6 +62,9 @@ pub struct Profile {
     pub strategies: BTreeMap<String, Strategy>,
     #[serde(default)]
     pub known_failures: Vec<KnownFailure>,
+    /// Whether a field that the API server does not know is an error in its writes.
+    #[serde(skip)]
+    pub is_strict: bool,
     /// The merged text, as a history stores it.
     #[serde(skip)]
     pub source: Value,

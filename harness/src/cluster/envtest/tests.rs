@@ -8,6 +8,7 @@ use kube::client::Body;
 use serde_json::{Value, json};
 
 use super::{Envtest, Options, files};
+use crate::cluster::Watching;
 use crate::cluster::fakes::write_script;
 use crate::cluster::{Api, Binaries, PatchKind, Version, binaries_for_tests};
 

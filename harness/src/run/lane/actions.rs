@@ -185,7 +185,8 @@ impl Lane<'_> {
             ),
         };
         // A profile may name fields that an older release lacks; a scenario's own would be a slip.
-        let is_strict = verb != Verb::Delete && occasion.given.is_null();
+        let is_strict =
+            verb != Verb::Delete && (occasion.given.is_null() || self.rollout.profile.is_strict);
         let path = if is_strict {
             format!("{path}?fieldValidation=Strict")
         } else {

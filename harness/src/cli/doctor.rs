@@ -1,0 +1,32 @@
+//! `rollcheck doctor`.
+
+use super::args::Doctor;
+use super::run::{interruption, settings};
+use super::{UsageError, say};
+use crate::doctor;
+use crate::process::ScratchDir;
+use crate::report::text::printable;
+use crate::run::catalog::{self, InputError};
+use crate::run::output::Output;
+use crate::run::{Plan, Selection};
+
+pub fn doctor(arguments: &Doctor) -> Result<u8, UsageError> {
+    let profile = catalog::profile(&arguments.profile, &arguments.settings)?;
+    let settings = settings(&profile, &arguments.bench)?;
+    let manifests = &settings.installation.manifests;
+    let suites = Plan::new(profile, manifests, &Selection::default())?;
+    let recipes = doctor::recipes();
+    let doctor = doctor::Doctor::new(&suites, &settings, &recipes).map_err(InputError::from)?;
+
+    let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
+    let scratch = ScratchDir::new().map_err(|error| {
+        UsageError::Other(format!("could not make a temporary folder: {error}"))
+    })?;
+    let folder = arguments.out.as_deref().unwrap_or(scratch.path());
+    let output = Output::claim(folder)?;
+    let summary = runtime.block_on(doctor.examine((&output, folder), &say, interruption()));
+    // Dropping the tasks kills the processes that they own.
+    drop(runtime);
+    say(&printable(&format!("\n{summary}")));
+    Ok(summary.exit_code)
+}

@@ -1,0 +1,176 @@
+//! From what became of one probe to a note on each of its checks.
+
+use serde_json::Value;
+
+use super::evidence::Scene;
+use super::probe::{Check, Probe, Stage};
+use crate::check::Finding;
+use crate::history::Event;
+
+/// From the least telling to the most. A key gets the last that any of its notes has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    /// A write that matched nothing, and need not have.
+    Unmatched,
+    Right,
+    Untried,
+    NoVerdict,
+    Wrong,
+}
+
+#[derive(Debug, Clone)]
+pub struct Note {
+    pub key: String,
+    pub strategy: String,
+    pub mark: Mark,
+    /// What is wrong, and then what was seen.
+    pub lines: Vec<String>,
+}
+
+impl Note {
+    pub fn new(key: &str, strategy: &str, mark: Mark, lines: Vec<String>) -> Self {
+        Self {
+            key: key.to_owned(),
+            strategy: strategy.to_owned(),
+            mark,
+            lines,
+        }
+    }
+}
+
+/// The findings that a step makes, as against a rule.
+const STEPS: [&str; 6] = [
+    "until",
+    "sees",
+    "stays",
+    "expect",
+    "admission",
+    "no-verdict",
+];
+
+pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
+    let note = |key: &str, mark, lines| Note::new(key, &probe.rollout.strategy, mark, lines);
+    let findings = scene.attempt.findings.iter();
+    let (of_steps, of_rules): (Vec<_>, Vec<_>) = findings
+        .filter(|finding| finding.rule != "empty-pass")
+        .partition(|finding| STEPS.contains(&&*finding.rule) || probe.recipe.blamed);
+    // Before the last stage, the rules judge a status that is not the profile's.
+    let of_rules = of_rules.into_iter().filter(|finding| {
+        probe.recipe.stage == Stage::Promises || finding.rule == crate::spec::KEEPS_RUNNING
+    });
+    // Only these two let the lane go on.
+    let ends_lane = |finding: &&&Finding| !["stays", "expect"].contains(&&*finding.rule);
+    let end = of_steps.iter().filter(ends_lane).map(|f| f.step).min();
+
+    let mut notes = Vec::new();
+    for (index, check) in probe.checks.iter().enumerate() {
+        let is_last = index + 1 == probe.checks.len();
+        let is_own = |finding: &&&Finding| {
+            let step = finding.step.saturating_sub(1);
+            check.steps.contains(&step) || (is_last && step >= check.steps.end)
+        };
+        let found = match (of_steps.iter().find(is_own), check.must_match) {
+            (Some(finding), _) => {
+                let (key, mark, lines) = failure(probe, check, finding, scene);
+                if key != check.key {
+                    notes.push(note(&check.key, Mark::Untried, vec![]));
+                }
+                note(&key, mark, lines)
+            }
+            (None, Some(must_match)) => {
+                let fired = Event::Fired(check.steps.start);
+                match (scene.entries.iter().any(|e| e.event == fired), must_match) {
+                    (true, _) => note(&check.key, Mark::Right, vec![]),
+                    _ if end.is_some() => note(&check.key, Mark::Untried, vec![]),
+                    (false, true) => note(&check.key, Mark::Wrong, scene.unmatched(check)),
+                    (false, false) => note(&check.key, Mark::Unmatched, scene.unmatched(check)),
+                }
+            }
+            _ if end.is_some_and(|end| end <= check.steps.start) => {
+                note(&check.key, Mark::Untried, vec![])
+            }
+            _ => note(&check.key, Mark::Right, vec![]),
+        };
+        notes.push(found);
+    }
+    // A setting that has no effect breaks the rules too, and is enough to mend.
+    if of_steps.is_empty() {
+        notes.extend(of_rules.map(|finding| {
+            let key = key_of_rule(&finding.rule);
+            let cause = format!(
+                "The rule `{}` broke while {} was tried. Either the profile promises too much, or the controller has a defect.",
+                finding.rule, probe.recipe.key
+            );
+            note(&key, Mark::Wrong, scene.explain(&key, cause, finding))
+        }));
+    }
+    notes
+}
+
+fn failure(
+    probe: &Probe<'_>,
+    check: &Check,
+    finding: &Finding,
+    scene: &Scene<'_>,
+) -> (String, Mark, Vec<String>) {
+    let message = &finding.message;
+    if let Some((start, _)) = message.split_once("` could not be evaluated") {
+        let expression = start.rsplit('`').next().unwrap_or_default();
+        let key = holder(&scene.profile.source, expression, &check.key);
+        let key = key.unwrap_or_else(|| check.key.clone());
+        let cause =
+            "It can't be evaluated. Read a field that may be absent as `.?field.orValue(0)`.";
+        let lines = scene.explain(&key, cause.to_owned(), finding);
+        return (key, Mark::Wrong, lines);
+    }
+    if probe.recipe.strict {
+        // Any other trouble with the workload is for the next probe to name.
+        let lines = scene.unknown_fields(message);
+        let mark = match (message.contains("unknown field"), lines.is_empty()) {
+            (true, false) => Mark::Wrong,
+            (true, true) => Mark::Right,
+            (false, _) => Mark::Untried,
+        };
+        let lines = [check.wrong.clone()].into_iter().chain(lines).collect();
+        return (check.key.clone(), mark, lines);
+    }
+    let was_refused = message.contains("` failed with 4") || message.contains("chose no unit");
+    if finding.blames_controller() || was_refused {
+        let lines = scene.explain(&check.key, check.wrong.clone(), finding);
+        return (check.key.clone(), Mark::Wrong, lines);
+    }
+    (check.key.clone(), Mark::NoVerdict, vec![message.clone()])
+}
+
+/// The key at which a profile has an expression. `likely` wins where several do.
+fn holder(profile: &Value, expression: &str, likely: &str) -> Option<String> {
+    fn walk(part: &Value, key: &str, expression: &str, found: &mut Vec<String>) {
+        match part {
+            Value::String(text)
+                if text.trim() == expression || text.contains(&format!("${{{expression}}}")) =>
+            {
+                found.push(key.trim_start_matches('.').to_owned());
+            }
+            Value::Array(items) => items.iter().for_each(|i| walk(i, key, expression, found)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    walk(field, &format!("{key}.{name}"), expression, found);
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    walk(profile, "", expression, &mut found);
+    found.into_iter().min_by_key(|key| key != likely)
+}
+
+fn key_of_rule(rule: &str) -> String {
+    match rule {
+        "within-budget" => "budget.maxUnavailable".to_owned(),
+        "within-surge" => "budget.maxSurge".to_owned(),
+        crate::spec::TRUE_DONE | crate::spec::RESTS_WHEN_DONE => "status.done".to_owned(),
+        crate::spec::KEEPS_RUNNING => "controller".to_owned(),
+        other => format!("always.{other}"),
+    }
+}
