@@ -3,6 +3,7 @@
 mod bugs;
 mod controllers;
 mod harness;
+mod installing;
 mod processes;
 mod profiles;
 mod reference;

@@ -1,0 +1,3 @@
+verbs:
+  pods: [list, watch, create, update, patch, delete]
+  revisions: [list, watch, create, update, patch, delete]

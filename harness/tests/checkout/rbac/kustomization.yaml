@@ -1,0 +1,1 @@
+resources: [account.yaml, roles.yaml]
