@@ -4,6 +4,7 @@ mod bugs;
 mod controllers;
 mod harness;
 mod installing;
+mod own_controller;
 mod processes;
 mod profiles;
 mod reference;
