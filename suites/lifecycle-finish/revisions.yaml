@@ -6,7 +6,7 @@ steps:
   - create: {replicas: 2}
   - until: done && status.currentRevision == status.updateRevision
   - remember: {first: status.currentRevision}
-  - always: live('v1') == 0 || status.currentRevision == saved.first
+  - always: live('v1') == 0 || available('v2') == 2 || status.currentRevision == saved.first
   - update: v2
   - until: done && status.updateRevision != saved.first
   - until: status.currentRevision == status.updateRevision
