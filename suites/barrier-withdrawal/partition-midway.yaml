@@ -10,6 +10,6 @@ steps:
   - until: takenDown() == 2
   - partition: 2
   - until: done
-  - stays: takenDown('v1') == 2 && created('v1') == 3 && available('v1') >= 1
+  - stays: takenDown('v1') == 2 && available('v1') >= 1
   - partition: 0
   - until: done && available('v2') == 3

@@ -122,7 +122,8 @@ impl Rules {
             Some(i64::from(replicas) + budget.max_surge? + exempt_from_surge(world, head))
         };
         let exceeds = |asked: &Asked| {
-            limit(asked).is_some_and(|limit| count > limit && count - relieved(world, &asked.head) > limit)
+            limit(asked)
+                .is_some_and(|limit| count > limit && count - relieved(world, &asked.head) > limit)
         };
         let exceeded = world.candidates().all(exceeds);
         Ok(exceeded.then(|| {
@@ -219,9 +220,17 @@ fn relieved(world: &World<'_>, version: &str) -> i64 {
     }
     let is_relieved = |old: &&Unit| {
         let mut others = world.units.with_identity(&old.identity);
-        old.is_live() && old.version != version && others.any(|new| new.available && new.version == version)
+        old.is_live()
+            && old.version != version
+            && others.any(|new| new.available && new.version == version)
     };
-    world.units.sorted().into_iter().filter(is_relieved).map(|_| 1).sum()
+    world
+        .units
+        .sorted()
+        .into_iter()
+        .filter(is_relieved)
+        .map(|_| 1)
+        .sum()
 }
 
 pub(super) fn name(unit: &Unit) -> String {

@@ -94,7 +94,8 @@ impl Rollout {
                 surge_count: own.surge_count.or(shared.surge_count),
                 replaces_unavailable_at_once: own.replaces_unavailable_at_once
                     || shared.replaces_unavailable_at_once,
-                surge_ends_when_available: own.surge_ends_when_available || shared.surge_ends_when_available,
+                surge_ends_when_available: own.surge_ends_when_available
+                    || shared.surge_ends_when_available,
             },
             defaults: Intent {
                 max_unavailable: chosen.defaults.max_unavailable.clone(),

@@ -84,9 +84,24 @@ fn an_earlier_budget_holds_until_the_new_one_is_seen(#[case] lines: &str, #[case
     "within-surge"
 )]
 #[case("within-surge", "", "delete a; create d v2", "pass")]
-#[case("within-surge", "maxSurge: 1", "create a2 v2; ready a2; create b2 v2", "within-surge")]
-#[case(ENDS_WHEN_AVAILABLE, "maxSurge: 1", "create a2 v2; ready a2; create b2 v2", "pass")]
-#[case(ENDS_WHEN_AVAILABLE, "maxSurge: 1", "create a2 v2; create b2 v2", "within-surge")]
+#[case(
+    "within-surge",
+    "maxSurge: 1",
+    "create a2 v2; ready a2; create b2 v2",
+    "within-surge"
+)]
+#[case(
+    ENDS_WHEN_AVAILABLE,
+    "maxSurge: 1",
+    "create a2 v2; ready a2; create b2 v2",
+    "pass"
+)]
+#[case(
+    ENDS_WHEN_AVAILABLE,
+    "maxSurge: 1",
+    "create a2 v2; create b2 v2",
+    "within-surge"
+)]
 #[case(
     "within-partition",
     "partition: 2",
