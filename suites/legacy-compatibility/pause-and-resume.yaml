@@ -6,6 +6,7 @@ steps:
   - create: {replicas: 2}
   - until: done
   - pause
+  - until: status.observed
   - update: v2
   - stays: created('v2') == 0 && takenDown() == 0
   - resume
