@@ -35,6 +35,13 @@ impl Exchange {
         if let Some(gate) = gate.as_ref().filter(|_| !is_exempt) {
             return self.through(gate).await;
         }
+        if self.session.actor == Actor::Child
+            && !self.target.is_dry_run
+            && let Some(gate) = &gate
+            && let Some((step, code)) = gate.refusal_for_child(&self.target)
+        {
+            return self.refuse(gate, step, code);
+        }
         let _ticket = gate
             .as_ref()
             .filter(|_| !request.is_chatter())
@@ -72,11 +79,7 @@ impl Exchange {
             Decision::Hit {
                 step,
                 effect: FaultEffect::Refuse(code),
-            } => {
-                gate.fire(step);
-                let message = format!("rollcheck refused this request, as step {} asks", step + 1);
-                return self.reported(gate, refusal(code, &message), Some(step));
-            }
+            } => return self.refuse(gate, step, code),
             Decision::Hit {
                 step,
                 effect: FaultEffect::Crash(Moment::Before),
@@ -118,6 +121,12 @@ impl Exchange {
             .await;
         }
         response
+    }
+
+    fn refuse(&self, gate: &Gate, step: usize, code: u16) -> Response<Bytes> {
+        gate.fire(step);
+        let message = format!("rollcheck refused this request, as step {} asks", step + 1);
+        self.reported(gate, refusal(code, &message), Some(step))
     }
 
     /// What is held is no longer in flight, so the lane can go quiet around it.

@@ -24,6 +24,8 @@ pub struct Pattern {
     pub verbs: Vec<Verb>,
     pub resource: Option<String>,
     pub test: Option<BodyTest>,
+    /// A refusal hits child controllers too.
+    pub children: bool,
 }
 
 impl Pattern {
@@ -231,6 +233,25 @@ impl Gate {
             }
         }
         Ok(Decision::Pass)
+    }
+
+    /// The step and the code with which a child controller's write is refused, if it is.
+    pub(super) fn refusal_for_child(&self, target: &Target) -> Option<(usize, u16)> {
+        let fits = |p: &Pattern| p.children && p.test.is_none() && p.fits(target);
+        self.state.lock().faults.iter_mut().find_map(|fault| {
+            let FaultEffect::Refuse(code) = fault.effect else {
+                return None;
+            };
+            if fault.times == Some(0) || !fault.patterns.iter().any(fits) {
+                return None;
+            }
+            if fault.skip > 0 {
+                fault.skip -= 1;
+                return None;
+            }
+            fault.times = fault.times.map(|times| times - 1);
+            Some((fault.step, code))
+        })
     }
 
     /// Takes back the count of a write that the API server turned down, as it never happened.

@@ -169,6 +169,19 @@ async fn refusals_are_counted(bench: Bench) {
         (codes, bench.stored("refused").await),
         (vec![201, 429, 429, 201], 2)
     );
+    bench.gate.arm(Fault {
+        step: 1,
+        patterns: vec![Pattern {
+            children: true,
+            ..Pattern::default()
+        }],
+        effect: FaultEffect::Refuse(403),
+        skip: 0,
+        times: Some(1),
+    });
+    let refused = child.create(MAPS, &map("child-last")).await;
+    assert_eq!(refused.unwrap_err().code(), Some(403));
+    child.create(MAPS, &map("child-last")).await.unwrap();
 }
 
 async fn a_lost_reply_hides_a_write_that_landed(bench: Bench) {

@@ -104,4 +104,7 @@ pub struct WriteMatcher {
     /// As RBAC spells it: `pods`, or `pods/eviction`. Every resource, when left out.
     pub resource: Option<String>,
     pub when: Option<Condition<scope::Write>>,
+    /// `refuse` also hits such writes of child controllers, as admission would.
+    #[serde(default)]
+    pub children: bool,
 }

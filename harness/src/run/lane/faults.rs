@@ -74,7 +74,7 @@ impl Lane<'_> {
         let plain = |verbs: &[Verb], resource: &str| Pattern {
             verbs: verbs.to_vec(),
             resource: Some(resource.to_owned()),
-            test: None,
+            ..Pattern::default()
         };
         let status = format!(
             "{}/status",
@@ -234,5 +234,6 @@ fn pattern(matcher: &WriteMatcher) -> Pattern {
         verbs: matcher.verbs.clone(),
         resource: matcher.resource.clone(),
         test,
+        children: matcher.children,
     }
 }
