@@ -288,7 +288,10 @@ fn within_partition(world: &World<'_>, change: &Transition) -> Option<String> {
     let unit = change
         .created()
         .filter(|unit| unit.version != base && !base.is_empty() && kept > 0)?;
-    let new = new - units.now.doubles;
+    // A unit of an earlier update may stay, within the surge, until its successor is available.
+    let between = new - units.now.of(Measure::Live, &world.asked.head);
+    let surging = between.min(world.asked.budget.max_surge.unwrap_or(0));
+    let new = new - units.now.doubles.max(surging);
     let exceeds = |Asked { intent, head, .. }: &Asked| {
         head == base
             || (intent.partition > 0 && new > i64::from(intent.replicas) - intent.kept_old())
