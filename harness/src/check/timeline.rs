@@ -113,11 +113,16 @@ fn describe(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<S
         let what = match old.and_then(read) {
             _ if change.deleted => "is gone",
             None => "is created",
+            Some(old) if old.version != unit.version && unit.mid_lifecycle => {
+                "is updated in place, mid-lifecycle"
+            }
             Some(old) if old.version != unit.version => "is updated in place",
             Some(old) if unit.terminating && !old.terminating => "starts terminating",
             Some(old) if unit.finished && !old.finished => "has finished",
             Some(old) if unit.ready && !old.ready => "is ready",
             Some(old) if old.ready && !unit.ready => "is no longer ready",
+            Some(old) if unit.mid_lifecycle && !old.mid_lifecycle => "starts its lifecycle",
+            Some(old) if old.mid_lifecycle && !unit.mid_lifecycle => "ends its lifecycle",
             Some(_) => return None,
         };
         return Some(format!("{} ({}) {what}", unit.name, unit.version));
@@ -151,7 +156,8 @@ fn differences(path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
     const NOISE: [&str; 4] = ["resourceVersion", "generation", "conditions", "annotations"];
     let show = |value: &Value| match value {
         Value::Null => "none".to_owned(),
-        Value::Object(_) | Value::Array(_) => "…".to_owned(),
+        Value::Array(items) => format!("a list of {}", items.len()),
+        Value::Object(_) => "…".to_owned(),
         other => other.to_string().chars().take(40).collect(),
     };
     let join = |key: &str| {
@@ -176,6 +182,7 @@ fn differences(path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
                 differences(&format!("{path}[{index}]"), old, new, found);
             }
         }
+        _ if show(old) == show(new) => found.push(format!("{path} changes")),
         _ => found.push(format!("{path} {} -> {}", show(old), show(new))),
     }
 }

@@ -84,9 +84,9 @@ fn the_patch_suites_need_only_another_profile_for_another_crd() {
 }
 
 #[rstest]
-#[case("create-retries-old-revision", "flawed-from-the-start[strategy=by-label,flaw=forbidden]", &["0 of 2 units are available", "The last refused request: `create pods`", "no PriorityClass"])]
-#[case("lifecycle-never-finishes", "patch-in-place-ends[strategy=in-place]", &["is mid-lifecycle", "v1+a  available, mid-lifecycle"])]
-#[case("barrier-drops-withdrawal", "withdraw-at-compaction[strategy=in-place]", &["patch a on 2 units", "it should be on 0", "activePatches"])]
+#[case("create-retries-old-revision", "flawed-from-the-start[strategy=by-label,flaw=forbidden]", &["0 of 2 units are available", "The last refused request: `create pods`", "no PriorityClass", "priorityClassName \"rollcheck-missing\" -> none"])]
+#[case("lifecycle-never-finishes", "patch-in-place-ends[strategy=in-place]", &["is mid-lifecycle", "v1+a  available, mid-lifecycle", "is updated in place, mid-lifecycle [the controller]"])]
+#[case("barrier-drops-withdrawal", "withdraw-at-compaction[strategy=in-place]", &["patch a on 2 units", "it should be on 0", "spec.revisionPlan.activePatches a list of 1 -> ", "The write: `update rollsets/status app`"])]
 fn a_regression_that_unit_tests_missed_shows_its_cause(
     #[case] defect: &str,
     #[case] case: &str,

@@ -2,6 +2,7 @@
 //! it never judges.
 
 mod actions;
+mod backoff;
 mod faults;
 mod journal;
 mod steps;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::backoff::Backoff;
 use super::journal::millis;
 use super::{Lane, Stop};
 use crate::check::has_seen;
@@ -18,7 +19,6 @@ const RESTLESS_WINDOWS: u32 = 30;
 /// After this many deadlines in one step, reaching new states no longer counts as progress.
 const MOST_DEADLINES: u32 = 60;
 const MOST_STALLED_DEADLINES: u32 = 6;
-const LONGEST_BACKOFF: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
@@ -49,8 +49,7 @@ struct Clock {
     began: Instant,
     progress: Instant,
     allowance: Duration,
-    /// How long the controller may have been waiting to retry, as of the last progress.
-    backoff: Duration,
+    backoff: Backoff,
     states: HashSet<(u64, u64)>,
 }
 
@@ -220,7 +219,7 @@ impl Lane<'_> {
             began: now,
             progress: now,
             allowance,
-            backoff: Duration::ZERO,
+            backoff: Backoff::new(None, now, now),
             states: HashSet::new(),
         }
     }
@@ -230,15 +229,17 @@ impl Lane<'_> {
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
         if clock.began.elapsed() < clock.allowance * MOST_DEADLINES && clock.states.insert(state) {
             clock.progress = Instant::now();
-            clock.backoff = self.journal.refusals.map_or(Duration::ZERO, backoff);
+            let settled = clock.progress + clock.allowance / 2;
+            clock.backoff = Backoff::new(self.journal.refusals, clock.progress, settled);
             self.stage.pace.note_progress();
         }
+        clock.backoff.observe(self.journal.refusals, Instant::now());
     }
 
     /// Lanes share the controller's workers and retries. So one that misses its deadline is left
     /// standing, making room for the next, and has one more once the others have got no further.
     fn expiry(&mut self, clock: &Clock) -> Instant {
-        let own = clock.progress + clock.allowance + clock.backoff;
+        let own = clock.progress + clock.allowance + clock.backoff.allowance();
         if Instant::now() < own {
             return own;
         }
@@ -289,14 +290,4 @@ impl Lane<'_> {
         self.journal.record(Event::Reached)?;
         Ok(true)
     }
-}
-
-/// A controller that doubles its delays may wait as long again as it has been refused. Kubernetes'
-/// work queue doubles them for every failure, and events can bring on many in no time.
-fn backoff((since, refusals): (Instant, u32)) -> Duration {
-    const FIRST_DELAY: Duration = Duration::from_millis(5);
-    since
-        .elapsed()
-        .max(FIRST_DELAY.saturating_mul(2_u32.saturating_pow(refusals)))
-        .min(LONGEST_BACKOFF)
 }
