@@ -171,6 +171,7 @@ pub struct Strategy {
     pub features: Vec<Feature>,
     pub always: Vec<Invariant>,
     pub budget: Promises,
+    pub watches: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

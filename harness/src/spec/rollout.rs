@@ -1,7 +1,7 @@
 //! A profile with one of its strategies chosen: all that a lane and the checker need of it.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::json;
@@ -40,6 +40,7 @@ pub struct Rollout {
     pub features: BTreeSet<Feature>,
     pub always: Vec<Invariant>,
     pub promises: Promises,
+    pub watches: BTreeMap<String, String>,
     /// What is asked for before the first step.
     pub defaults: Intent,
 }
@@ -97,6 +98,12 @@ impl Rollout {
                 surge_ends_when_available: own.surge_ends_when_available
                     || shared.surge_ends_when_available,
             },
+            watches: profile
+                .watches
+                .clone()
+                .into_iter()
+                .chain(chosen.watches.clone())
+                .collect(),
             defaults: Intent {
                 max_unavailable: chosen.defaults.max_unavailable.clone(),
                 max_surge: chosen.defaults.max_surge.clone(),
@@ -287,7 +294,7 @@ impl Rollout {
             .chain(others)
             .flat_map(Expression::kinds);
         kinds.try_for_each(|kind| recorded(kind, &self.kinds()))?;
-        let mut watched = self.profile.watches.values();
+        let mut watched = self.watches.values();
         watched.try_for_each(|kind| recorded(kind, &self.kinds()))?;
         if self.features.contains(&Feature::built_in("components"))
             && !self.defines("units.component")
@@ -337,7 +344,7 @@ impl Rollout {
                 kinds
                     .iter()
                     .map(|kind| kind.kind.as_str())
-                    .chain(self.profile.watches.keys().map(String::as_str))
+                    .chain(self.watches.keys().map(String::as_str))
                     .chain(["units", "workload", "all"])
             };
             if let Some(name) = disruption

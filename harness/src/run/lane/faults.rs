@@ -198,7 +198,7 @@ impl Lane<'_> {
     }
 
     fn watch_target(&self, name: Option<&str>) -> WatchTarget {
-        let named = name.and_then(|name| self.rollout.profile.watches.get(name));
+        let named = name.and_then(|name| self.rollout.watches.get(name));
         let name = named.map(String::as_str).or(name);
         let kind = match name {
             Some("units") => Some(Kind::core("Pod")),
