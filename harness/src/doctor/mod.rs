@@ -16,6 +16,7 @@ use self::diagnosis::{Mark, Note, diagnose};
 pub use self::probe::recipes;
 use self::probe::{Probe, Recipe, Stage};
 pub use self::summary::Summary;
+use crate::cluster::Version;
 use crate::report::{Case, Outcome, Report};
 use crate::run::output::{self, Output};
 use crate::run::{self, Observer, Plan, Planned, Settings};
@@ -119,8 +120,16 @@ impl<'a> Doctor<'a> {
         let report = run::run(&plan, self.settings, blank, output, &rounds, ending).await;
         let last = rounds.blocked_at().unwrap_or(Stage::Promises);
         let mut notes = self.known.clone();
+        let version = report
+            .kubernetes
+            .as_ref()
+            .and_then(|v| v.parse::<Version>().ok());
+        let names_unknown_fields = version.is_none_or(|version| version.minor() >= 25);
         let found = rounds.notes.into_inner();
         for ((probe, found), case) in self.probes.iter().zip(found).zip(&report.cases) {
+            if probe.recipe.strict && !names_unknown_fields {
+                continue;
+            }
             match found.filter(|_| probe.recipe.stage <= last) {
                 Some(found) => notes.extend(found),
                 None => notes.extend(probe.checks.iter().map(|check| {

@@ -27,7 +27,8 @@ pub fn profile(
 ) -> Result<String, String> {
     let schema = choose(definitions, samples)?;
     let workload = Workload::draft(&schema);
-    let name: String = schema.kind.kind.to_lowercase();
+    // Reports show it, where the kind alone might pass for a built-in profile.
+    let name = format!("my-{}", schema.kind.kind.to_lowercase());
     let mut lines = vec![
         format!(
             "# A rollcheck profile for {}. Each key is explained in rollcheck's docs/profiles.md.",

@@ -64,6 +64,19 @@ fn what_a_crd_does_not_say_is_marked() {
 }
 
 #[test]
+fn a_scaffolds_sample_is_fitted_to_the_crd() {
+    let mut definition = definition(&json!({"size": {}, "replicas": {}}), &json!({}));
+    let schema = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    schema["properties"]["spec"]["required"] = json!(["size", "replicas"]);
+    let (text, profile) = drafted(definition, sample(&json!({"foo": "bar"})));
+    assert_eq!(
+        profile["workload"]["spec"],
+        json!({"replicas": "${spec.replicas}"})
+    );
+    assert!(text.contains("lacks it: spec.foo\n# TODO: the CRD requires spec.size.\nworkload:"));
+}
+
+#[test]
 fn the_budget_for_updates_is_told_from_others() {
     let budget = json!({"properties": {"maxUnavailable": {}}});
     let spec = json!({"scaleStrategy": budget, "canary": budget, "blueGreen": budget});
@@ -87,7 +100,8 @@ fn a_generation_is_read_where_it_is(#[case] status: Value, #[case] part: &str) {
 #[test]
 fn a_dollar_in_the_sample_opens_no_expression() {
     let given = sample(&json!({"command": ["echo ${HOME} ${vars.x}"]}));
-    drafted(definition(&json!({}), &json!({})), given);
+    let (text, _) = drafted(definition(&json!({"command": {}}), &json!({})), given);
+    assert!(text.contains("echo $${HOME}"));
 }
 
 #[test]

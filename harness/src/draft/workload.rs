@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::TO_DO;
 use super::schema::Schema;
 use super::yaml::{self, Comments};
+use crate::spec::items;
 
 /// The usual names of a field, what goes there, and the feature that it makes.
 const SETTINGS: [(&[&str], &str, &str); 6] = [
@@ -25,6 +26,7 @@ pub struct Workload {
     comments: Comments,
     /// What has found no field.
     missing: Vec<&'static str>,
+    remarks: Vec<String>,
     pub features: Vec<&'static str>,
 }
 
@@ -39,6 +41,7 @@ impl Workload {
             object,
             comments: Comments::new(),
             missing: Vec::new(),
+            remarks: Vec::new(),
             features: Vec::new(),
         };
         let replicas = schema.scaled().map(|path| vec![path]);
@@ -78,6 +81,9 @@ impl Workload {
             draft
                 .missing
                 .push("`${spec.touches}`, in a field that means nothing to the pods");
+        }
+        if let Some(spec) = draft.object.get_mut("spec") {
+            fit(spec, "spec", schema, &mut draft.remarks);
         }
         draft
     }
@@ -126,9 +132,37 @@ impl Workload {
         let mut lines: Vec<String> = missing
             .map(|what| format!("# {TO_DO}: find a place for {what}."))
             .collect();
+        lines.extend(self.remarks.iter().cloned());
         lines.push("workload:".to_owned());
         lines.extend(yaml::block(&self.object, "", 1, &self.comments));
         lines
+    }
+}
+
+/// Drops the fields that the API server would, and marks those that it would miss. A sample is
+/// often still the one that a scaffold made.
+fn fit(part: &mut Value, path: &str, schema: &Schema<'_>, remarks: &mut Vec<String>) {
+    let (Some(fields), Some(own)) = (part.as_object_mut(), schema.field(path)) else {
+        return;
+    };
+    let is_closed =
+        own["properties"].is_object() && own["x-kubernetes-preserve-unknown-fields"] != true;
+    fields.retain(|key, _| {
+        let is_known = !is_closed || own["properties"].get(key).is_some();
+        let key = key.escape_debug();
+        remarks
+            .extend((!is_known).then(|| format!("# Left out, as the CRD lacks it: {path}.{key}")));
+        is_known
+    });
+    let required = items(&own["required"]).filter_map(Value::as_str);
+    let lacking = required.filter(|key| {
+        !fields.contains_key(*key) && own["properties"][key].get("default").is_none()
+    });
+    remarks.extend(
+        lacking.map(|key| format!("# {TO_DO}: the CRD requires {path}.{}.", key.escape_debug())),
+    );
+    for (key, field) in fields {
+        fit(field, &format!("{path}.{key}"), schema, remarks);
     }
 }
 

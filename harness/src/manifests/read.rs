@@ -67,11 +67,13 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
     let documents =
         serde_saphyr::from_multiple_with_options(text.trim_start_matches('\u{feff}'), options);
     let documents = documents.map_err(|error| {
-        let cure = if text.contains("{{") {
-            "; if it is a chart's template, use `helm`"
-        } else {
-            ""
-        };
+        let cures = [
+            ("\u{a0}", "; replace its no-break spaces with plain ones"),
+            ("{{", "; if it is a chart's template, use `helm`"),
+            ("```", "; remove any Markdown fence around it"),
+        ];
+        let cure = cures.iter().find(|(sign, _)| text.contains(sign));
+        let cure = cure.map_or("", |(_, cure)| cure);
         format!(
             "{name} is not valid YAML: {}{cure}",
             error.without_snippet()
@@ -151,6 +153,8 @@ mod tests {
     #[case("just words", "has no `apiVersion`")]
     #[case("kind: Kustomization", "name its folder with `kustomize`")]
     #[case("{{- if .Values.on }}\na: b", "use `helm`")]
+    #[case("a:\u{a0}b\nc: d", "no-break spaces")]
+    #[case("```yaml\na: b\n```", "Markdown fence")]
     fn says_what_is_wrong(#[case] text: &str, #[case] message: &str) {
         let error = parse("a.yaml", text).unwrap_err();
         assert!(error.contains(message), "{error}");

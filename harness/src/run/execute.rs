@@ -54,7 +54,7 @@ struct Installed<'a> {
     launch: Launch,
 }
 
-pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
+pub async fn execute<'a>(results: &mut Results<'a>) -> Result<(), RunError> {
     let (observer, settings, plan) = (results.observer, results.settings, results.plan);
     let Some(spec) = plan.profile.controller.clone() else {
         return Ok(());
@@ -64,7 +64,10 @@ pub async fn execute(results: &mut Results<'_>) -> Result<(), RunError> {
     observer.note(&format!("Starting Kubernetes {}", binaries.version));
     let (kinds, installation) = (recorded_kinds(plan), &settings.installation);
     let mut cluster = Envtest::start(&binaries, watching(installation, &kinds)).await?;
-    let install = async |profile, manifests, spec, program| {
+    let install = async |profile, manifests: &'a [Value], spec, program| {
+        for secret in manifests.iter().filter(|object| object["kind"] == "Secret") {
+            results.redactor.lock().learn_secrets(secret);
+        }
         let launch = Launch::new(spec, program, binaries.controller_manager.clone())?;
         controller::install(cluster.api(), manifests, &launch).await?;
         controller::warm_up(cluster.api(), manifests, &kinds).await?;

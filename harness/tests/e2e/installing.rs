@@ -174,6 +174,16 @@ fn files_folders_and_objects_install_and_features_follow_the_crd() {
 }
 
 #[test]
+fn an_installed_secret_reaches_no_report() {
+    let project = project(
+        "\n  install: {add: [object: {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: swordfish}}]}",
+    );
+    project.script("teller", "echo 'cannot log in with swordfish'; exit 1");
+    let ran = run(&project, &[&format!("{UPDATE} --controller-bin teller")]);
+    ran.exits(3).says("cannot log in with [redacted]");
+}
+
+#[test]
 fn only_a_run_needs_the_checkout() {
     let project = detecting();
     project
