@@ -8,7 +8,7 @@ steps:
   - keepTerminating: {}
   - hold: {when: after, write: deletes-unit}
   - update: v2
-  - until: held
+  - until: held && terminating() >= 1
   - withdraw
   - stays: terminating() >= 1
   - heal
