@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use super::install::{apply, until};
 use super::{ControllerError, conversion};
 use crate::cluster::Api;
-use crate::spec::{TWICE_LABEL, items};
+use crate::spec::{CLOSED_LABEL, TWICE_LABEL, items};
 
 const KINDS: [&str; 2] = [
     "MutatingWebhookConfiguration",
@@ -29,6 +29,10 @@ pub fn at_loopback(configuration: &Value, address: (&str, u16), ca_pem: Option<&
     for webhook in webhooks.and_then(Value::as_array_mut).into_iter().flatten() {
         if let Some(client) = webhook.get_mut("clientConfig") {
             *client = local_client(client, address, ca_pem);
+            let own = items(&webhook["namespaceSelector"]["matchExpressions"]).cloned();
+            let is_open = json!({"key": CLOSED_LABEL, "operator": "DoesNotExist"});
+            let expressions: Value = own.chain([is_open]).collect();
+            webhook["namespaceSelector"]["matchExpressions"] = expressions;
         }
     }
     configuration

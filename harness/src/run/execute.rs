@@ -183,13 +183,18 @@ async fn tries(results: &mut Results<'_>, api: &Api, binaries: &Binaries) -> Vec
                 .filter(|known| known.rule == "until");
             let stuck_steps: Vec<usize> =
                 sticks.map(|known| known.step.saturating_sub(1)).collect();
-            tries.extend((0..results.settings.repeat.get()).map(|number| Try {
-                case: index,
-                id: case.id(),
-                number,
-                scenario: Arc::clone(scenario),
-                rollout: Arc::clone(&planned.rollout),
-                stuck_steps: stuck_steps.clone(),
+            tries.extend((0..results.settings.repeat.get()).map(|number| {
+                Try {
+                    case: index,
+                    id: case.id(),
+                    number,
+                    scenario: Arc::clone(scenario),
+                    rollout: Arc::clone(&planned.rollout),
+                    stuck_steps: stuck_steps.clone(),
+                    may_exit: case
+                        .known_failures(&plan.profile.known_failures)
+                        .any(|known| known.rule == crate::spec::KEEPS_RUNNING),
+                }
             }));
         }
     }

@@ -218,13 +218,14 @@ impl<'a> Scheduler<'a> {
         unstarted: &mut Vec<Try>,
     ) -> Vec<Try> {
         std::mem::take(&mut self.halt).cancel();
-        let mut suspects = Vec::new();
+        let (mut suspects, mut is_known) = (Vec::new(), false);
         while let Some(joined) = self.lanes.join_next().await {
             match resume(joined) {
                 (one, Ending::Finished(finished)) => {
                     (self.report)(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(finished)) if is_conclusive => {
+                    is_known = one.may_exit;
                     (self.report)(Progress::Finished(
                         one,
                         Box::new(finished.blamed_for(&exit)),
@@ -243,7 +244,9 @@ impl<'a> Scheduler<'a> {
         self.waiting.clear();
         while self.arrivals.1.try_recv().is_ok() {}
         self.stop(Signal::Kill).await;
-        (self.report)(Progress::Exited(exit));
+        if !is_known {
+            (self.report)(Progress::Exited(exit));
+        }
         suspects
     }
 }

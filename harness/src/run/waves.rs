@@ -20,6 +20,8 @@ pub struct Try {
     pub rollout: Arc<Rollout>,
     /// The steps, counted from 0, at which it is known to get stuck.
     pub stuck_steps: Vec<usize>,
+    /// It is known to make the controller exit.
+    pub may_exit: bool,
 }
 
 impl Try {
@@ -82,7 +84,7 @@ pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave>
     for one in tries {
         let disruptions = one.disruptions();
         // A held write takes a worker, which lanes waiting for each other could run out of.
-        if one.holds_writes() && (workers == 1 || !disruptions.is_empty()) {
+        if one.may_exit || (one.holds_writes() && (workers == 1 || !disruptions.is_empty())) {
             waves.push(Wave::alone(one));
             continue;
         }

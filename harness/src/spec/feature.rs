@@ -42,7 +42,6 @@ const BUILT_IN: &[&str] = &[
     "claim-policies",
     "persistent-names",
     "chosen-deletion",
-    "scales-in-pairs",
     "exclusion",
     "delete-command",
     "replace-command",

@@ -36,7 +36,7 @@ pub use install::{Chart, Install, Source};
 pub use intent::{Action, Change, Intent};
 pub use launch::{Certificates, Controller, ServiceAccount};
 pub use patch::version_carries;
-pub use pod::{APP_LABEL, LANE_LABEL, POOL_LABEL, TWICE_LABEL, WORKLOAD_NAME};
+pub use pod::{APP_LABEL, CLOSED_LABEL, LANE_LABEL, POOL_LABEL, TWICE_LABEL, WORKLOAD_NAME};
 pub use profile::{KnownFailure, Profile, Timing};
 pub use rollout::{Budget, Rollout};
 pub use rule::{Invariant, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};

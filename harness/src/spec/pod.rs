@@ -13,6 +13,8 @@ pub const LANE_LABEL: &str = "rollcheck.test/lane";
 /// Marks the nodes that a lane's pods may run on.
 pub const POOL_LABEL: &str = "rollcheck.test/pool";
 
+/// Marks the namespaces whose writes pass no webhook, so that they can be cleared while it is down.
+pub const CLOSED_LABEL: &str = "rollcheck.test/closed";
 /// Marks the namespaces whose writes pass the mutating webhooks twice.
 pub const TWICE_LABEL: &str = "rollcheck.test/admit-twice";
 

@@ -3,6 +3,7 @@
 
 mod actions;
 mod backoff;
+mod clear;
 mod faults;
 mod journal;
 mod steps;
@@ -13,12 +14,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{SemaphorePermit, mpsc, oneshot};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use self::actions::sample_workload;
+use self::clear::clear;
 use self::journal::Journal;
 use super::recorder::RecorderError;
 use super::stage::Stage;
@@ -213,13 +215,12 @@ impl<'a> Lane<'a> {
                 } else {
                     format!("?labelSelector={LANE_LABEL}%3D{name}")
                 };
-                let _ = stage
-                    .api
-                    .delete(
-                        &format!("{}{selector}", resource.within(&name)),
-                        &Value::Null,
-                    )
-                    .await;
+                clear(
+                    stage,
+                    &name,
+                    &format!("{}{selector}", resource.within(&name)),
+                )
+                .await;
             }
         }
         // What is still in the inbox may be the very cause of an early end.

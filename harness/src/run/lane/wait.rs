@@ -239,7 +239,14 @@ impl Lane<'_> {
     /// Lanes share the controller's workers and retries. So one that misses its deadline is left
     /// standing, making room for the next, and has one more once the others have got no further.
     fn expiry(&mut self, clock: &Clock) -> Instant {
-        let own = clock.progress + clock.allowance + clock.backoff.allowance();
+        // The back-off and the second deadline guard against false alarms, and a known failure raises none.
+        let is_known = self.stuck_steps.contains(&self.step);
+        let backoff = if is_known {
+            Duration::ZERO
+        } else {
+            clock.backoff.allowance()
+        };
+        let own = clock.progress + clock.allowance + backoff;
         if Instant::now() < own {
             return own;
         }
@@ -248,8 +255,7 @@ impl Lane<'_> {
             return Instant::now() + self.stage.pace.window();
         }
         let (pace, deadline) = (&self.stage.pace, self.stage.pace.timing.deadline.0);
-        // The second deadline guards against false alarms, and a known failure raises none.
-        let others = if self.stuck_steps.contains(&self.step) {
+        let others = if is_known {
             clock.began
         } else {
             pace.last_progress()
