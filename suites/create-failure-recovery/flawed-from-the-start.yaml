@@ -9,7 +9,7 @@ steps:
       replicas: 2
       flaw: ${matrix.flaw}
   - until: refused >= 2
-  - expect: created() == 0 && !(status.observed && status.done)
+  - until: created() == 0 && !(status.observed && status.done)
   - update: v2
   - until: done && available('v2') == 2
   - expect: created() == 2

@@ -14,6 +14,7 @@ steps:
   - stop
   - update: v3
   - release
-  - until: available('v2') == 1
+  # As far as the kubelet can take it. It may need the controller to count as available.
+  - stays: live('v2') == 1
   - restart
   - until: done && available('v3') == 1
