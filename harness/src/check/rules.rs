@@ -185,6 +185,10 @@ impl Rules {
         let (Event::Change(change), Some(counts)) = (&entry.event, &mut self.resting) else {
             return None;
         };
+        // Such times are whole seconds, so they feed a loop only while the machine is slow.
+        if world.only_restamped {
+            return None;
+        }
         // By kind, or a loop that makes a new object each time round would go unseen.
         let key = if matches!(effect, Effect::Unit(_)) || change.deleted {
             change.uid()
@@ -249,7 +253,12 @@ fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
             .max_unavailable
             .is_none_or(|budget| believed >= i64::from(intent.replicas) - budget)
     };
-    if world.candidates().any(allows) {
+    // An origin and its replacement are one replica, which stays in service.
+    let stands_in = |other: &Unit| {
+        let origin = other.facts.get("replaces");
+        other.available && origin.is_some_and(|name| *name == unit.name)
+    };
+    if world.candidates().any(allows) || world.units.sorted().into_iter().any(stands_in) {
         return None;
     }
     let (replicas, budget) = (

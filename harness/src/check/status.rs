@@ -150,3 +150,36 @@ impl Status {
         .collect()
     }
 }
+
+/// Whether the status has changed, and only in the `lastTransitionTime` of its conditions.
+pub fn is_restamped(before: &Value, after: &Value) -> bool {
+    let timeless = |object: &Value| {
+        let mut status = object["status"].clone();
+        let conditions = status.get_mut("conditions").and_then(Value::as_array_mut);
+        for condition in conditions.into_iter().flatten() {
+            if let Some(time) = condition.get_mut("lastTransitionTime") {
+                time.take();
+            }
+        }
+        status
+    };
+    before["status"] != after["status"] && timeless(before) == timeless(after)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_new_times_make_a_restamp() {
+        let with = |time: &str, ready: i64| {
+            let conditions = json!([{"type": "Scale", "lastTransitionTime": time}]);
+            json!({"status": {"ready": ready, "conditions": conditions}})
+        };
+        assert!(is_restamped(&with("a", 1), &with("b", 1)));
+        assert!(!is_restamped(&with("a", 1), &with("b", 2)));
+        assert!(!is_restamped(&with("a", 1), &with("a", 1)));
+    }
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::status::{Status, Untruth};
+use super::status::{Status, Untruth, is_restamped};
 use super::tally::Measure;
 use super::unit::Unit;
 use super::units::{Transition, Units};
@@ -49,6 +49,8 @@ pub struct World<'a> {
     pub status: Status,
     /// Whether its last reading differed from the one before.
     pub(super) status_is_new: bool,
+    /// Whether the last change was to nothing but the times of the workload's conditions.
+    pub(super) only_restamped: bool,
     pub(super) asked: Asked,
     /// Earlier intents, on which the controller may still be acting.
     pub(super) superseded: Vec<Asked>,
@@ -80,6 +82,7 @@ impl<'a> World<'a> {
             units: Units::default(),
             status: Status::absent(&rollout.profile),
             status_is_new: false,
+            only_restamped: false,
             asked: Asked {
                 intent: rollout.defaults.clone(),
                 ..Asked::default()
@@ -192,6 +195,10 @@ impl<'a> World<'a> {
         } else {
             objects.insert(change.name().to_owned(), Arc::clone(&change.object))
         };
+        self.only_restamped = change.kind == self.rollout.workload_kind.kind
+            && before
+                .as_ref()
+                .is_some_and(|before| is_restamped(before, &change.object));
         let is_going = change.deleted || !change.object["metadata"]["deletionTimestamp"].is_null();
         let outside = self.outside_versions.contains(&rv)
             || (is_going && self.outside_deletions.contains(change.uid()));
