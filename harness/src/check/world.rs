@@ -38,6 +38,10 @@ pub enum Effect {
     },
 }
 
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "independent facts that rules read"
+)]
 pub struct World<'a> {
     pub(super) rollout: &'a Rollout,
     pub(super) lane: String,

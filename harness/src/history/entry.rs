@@ -26,7 +26,7 @@ pub enum Event {
     /// The step with this index begins; all writes of earlier steps have landed.
     Step(usize),
     /// What is asked for from the next write on.
-    Intent(Intent),
+    Intent(Box<Intent>),
     /// The API server's answer to the step's writes: the reason, if it denied them.
     Answered {
         denied: Option<String>,

@@ -92,7 +92,7 @@ impl Patch {
         let value = (!self.withdrawn).then(|| self.edits.to_string());
         match (self.changes, value) {
             (Field::Annotation, value) => {
-                template["metadata"]["annotations"][&self.field] = json!(value)
+                template["metadata"]["annotations"][&self.field] = json!(value);
             }
             (Field::Env, Some(value)) => {
                 let variables = &mut template["spec"]["containers"][0]["env"];

@@ -33,7 +33,19 @@ fn passes_all_but_its_known_failures(
 /// A scenario can't stop running, or become a known failure, without this changing.
 #[rstest]
 fn coverage_is_pinned(
-    #[values("deployment", "statefulset", "daemonset", "reference", "collaset", "cloneset", "argo-rollouts", "vmcluster", "kubevela", "kubevela-cloneset")] profile: &str,
+    #[values(
+        "deployment",
+        "statefulset",
+        "daemonset",
+        "reference",
+        "collaset",
+        "cloneset",
+        "argo-rollouts",
+        "vmcluster",
+        "kubevela",
+        "kubevela-cloneset"
+    )]
+    profile: &str,
 ) {
     let listed = Project::new().run(&format!("list --profile {profile}"));
     let mut scenarios: BTreeMap<&str, BTreeMap<String, usize>> = BTreeMap::new();

@@ -153,7 +153,7 @@ impl Story {
         self.mark(Event::Step(self.next_step));
         if let Step::Act(action, change) = &self.scenario.steps[self.next_step] {
             self.intent = self.intent.after(*action, change);
-            self.mark(Event::Intent(self.intent.clone()));
+            self.mark(Event::Intent(self.intent.clone().into()));
             let generation = &mut self.workload["metadata"]["generation"];
             *generation = (generation.as_i64().unwrap() + 1).into();
             self.write(

@@ -51,7 +51,8 @@ impl Lane<'_> {
         }
         // Nothing was drained meanwhile, so all this sorts before the changes that it caused.
         if let Some(intent) = intent.filter(|_| denied.is_none()) {
-            self.journal.record_at(began, Event::Intent(intent))?;
+            self.journal
+                .record_at(began, Event::Intent(intent.into()))?;
         }
         let is_as_expected = if denied.is_some() {
             must_deny || may_deny
