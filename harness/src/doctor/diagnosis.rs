@@ -6,13 +6,16 @@ use super::evidence::Scene;
 use super::probe::{Check, Probe, Stage};
 use crate::check::Finding;
 use crate::history::Event;
+use crate::spec::Step;
 
 /// From the least telling to the most. A key gets the last that any of its notes has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     /// A write that matched nothing, and need not have.
-    Unmatched,
+    Unsure,
     Right,
+    /// A rule broke for which the profile lists known failures.
+    Known,
     Untried,
     NoVerdict,
     Wrong,
@@ -54,9 +57,12 @@ pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
     let (of_steps, of_rules): (Vec<_>, Vec<_>) = findings
         .filter(|finding| finding.rule != "empty-pass")
         .partition(|finding| STEPS.contains(&&*finding.rule) || probe.recipe.blamed);
-    // Before the last stage, the rules judge a status that is not the profile's.
+    // Before the last stage, the rules judge a status that is not the profile's. Under faults,
+    // they are for the suites to judge.
+    let is_faulted = probe.checks.iter().any(|check| check.must_match.is_some());
     let of_rules = of_rules.into_iter().filter(|finding| {
-        probe.recipe.stage == Stage::Promises || finding.rule == crate::spec::KEEPS_RUNNING
+        (probe.recipe.stage == Stage::Promises && !is_faulted)
+            || finding.rule == crate::spec::KEEPS_RUNNING
     });
     // Only these two let the lane go on.
     let ends_lane = |finding: &&&Finding| !["stays", "expect"].contains(&&*finding.rule);
@@ -78,12 +84,16 @@ pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
                 note(&key, mark, lines)
             }
             (None, Some(must_match)) => {
+                let steps = &probe.scenario.steps;
+                let healed =
+                    (check.steps.start..steps.len()).find(|at| matches!(steps[*at], Step::Heal));
+                let unmatched = || scene.unmatched(check, healed.unwrap_or(steps.len()));
                 let fired = Event::Fired(check.steps.start);
                 match (scene.entries.iter().any(|e| e.event == fired), must_match) {
                     (true, _) => note(&check.key, Mark::Right, vec![]),
                     _ if end.is_some() => note(&check.key, Mark::Untried, vec![]),
-                    (false, true) => note(&check.key, Mark::Wrong, scene.unmatched(check)),
-                    (false, false) => note(&check.key, Mark::Unmatched, scene.unmatched(check)),
+                    (false, true) => note(&check.key, Mark::Wrong, unmatched()),
+                    (false, false) => note(&check.key, Mark::Unsure, unmatched()),
                 }
             }
             _ if end.is_some_and(|end| end <= check.steps.start) => {
@@ -95,14 +105,23 @@ pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
     }
     // A setting that has no effect breaks the rules too, and is enough to mend.
     if of_steps.is_empty() {
-        notes.extend(of_rules.map(|finding| {
-            let key = key_of_rule(&finding.rule);
+        for finding in of_rules {
+            let (key, rule) = (key_of_rule(&finding.rule), &finding.rule);
+            let mut known = scene.profile.known_failures.iter();
+            let (mark, reason) = if known.any(|known| known.rule == *rule) {
+                (Mark::Known, "The profile has known failures of it")
+            } else {
+                (
+                    Mark::Wrong,
+                    "Either the profile promises too much, or the controller has a defect",
+                )
+            };
             let cause = format!(
-                "The rule `{}` broke while {} was tried. Either the profile promises too much, or the controller has a defect.",
-                finding.rule, probe.recipe.key
+                "The rule `{rule}` broke while {} was tried. {reason}.",
+                probe.recipe.key
             );
-            note(&key, Mark::Wrong, scene.explain(&key, cause, finding))
-        }));
+            notes.push(note(&key, mark, scene.explain(&key, cause, finding)));
+        }
     }
     notes
 }

@@ -118,12 +118,17 @@ impl Scene<'_> {
         paths.filter_map(describe).collect()
     }
 
-    /// For a named write that never matched.
-    pub fn unmatched(&self, check: &Check) -> Vec<String> {
-        let armed = Event::Step(check.steps.start);
-        let since = self.entries.iter().position(|entry| entry.event == armed);
+    /// For a named write that matched nothing from its own step to the step `end`.
+    pub fn unmatched(&self, check: &Check, end: usize) -> Vec<String> {
+        let [since, until] = [check.steps.start, end].map(|step| {
+            let position = self
+                .entries
+                .iter()
+                .position(|e| e.event == Event::Step(step));
+            position.unwrap_or(self.entries.len())
+        });
         let writes = |actor| {
-            let made = requests(&self.entries[since.unwrap_or(0)..]).filter(|request| {
+            let made = requests(&self.entries[since..until]).filter(|request| {
                 request.actor == actor && request.verb.is_write() && !request.is_chatter()
             });
             let made = made.map(|request| format!("{} {}", request.verb.name(), request.resource));
@@ -131,15 +136,15 @@ impl Scene<'_> {
         };
         let mut lines = vec![match at(self.profile, &check.key) {
             Value::Null => "Its built-in meaning matched no write. Say in `writes` what it is for this controller.".to_owned(),
-            written => format!("It matched no write in a create, an update and a scale-in: {written}"),
+            written => format!("It matched no write: {written}"),
         }];
         lines.push(format!(
-            "The controller wrote: {}",
+            "Meanwhile the controller wrote: {}",
             writes(Actor::Controller)
         ));
         let of_children = Some(writes(Actor::Child)).filter(|writes| !writes.is_empty());
         lines.extend(
-            of_children.map(|w| format!("Its children, which are never faulted, wrote: {w}")),
+            of_children.map(|w| format!("Its children, whose writes don't count here, wrote: {w}")),
         );
         lines
     }

@@ -126,7 +126,8 @@ impl fmt::Display for Summary {
             list(f, "no probe", &self.beyond)?;
         }
         for (mark, label) in [
-            (Mark::Unmatched, "unsure"),
+            (Mark::Unsure, "unsure"),
+            (Mark::Known, "known"),
             (Mark::NoVerdict, "no verdict"),
             (Mark::Wrong, "WRONG"),
         ] {

@@ -68,6 +68,14 @@ writes:
     &["features.min-ready", "features.partition", "features.pause", "features.stable-names", "writes.takes-down"],
     &["An update goes ahead in a pause", "unsure     writes.mine", "update replicasets"]
 )]
+#[case::a_budget_that_is_not_kept_beside_a_known_failure(
+    RECREATE,
+    "budget: {maxUnavailable: 0}
+always: {add: [no-overlap]}
+knownFailures: [{scenario: mine/a, rule: no-overlap, step: 1, why: w, reproduction: r}]",
+    &["budget.maxUnavailable"],
+    &["The rule `within-budget` broke", "known      always.no-overlap"]
+)]
 fn the_doctor_names_what_is_wrong_and_nothing_else(
     #[case] base: &str,
     #[case] mistakes: &str,

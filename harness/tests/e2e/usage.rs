@@ -112,6 +112,7 @@ fn list_shows_what_there_is() {
     Project::new()
         .run("list")
         .exits(0)
-        .says("Profiles: daemonset, deployment, reference")
+        .says("Profiles: ")
+        .says(", daemonset, deployment, ")
         .says("\nrestart-recovery\n");
 }
