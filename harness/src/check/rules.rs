@@ -122,8 +122,7 @@ impl Rules {
             Some(i64::from(replicas) + budget.max_surge? + exempt_from_surge(world, head))
         };
         let exceeds = |asked: &Asked| {
-            limit(asked)
-                .is_some_and(|limit| count > limit && count - relieved(world, &asked.head) > limit)
+            limit(asked).is_some_and(|limit| count > limit && count - relieved(world) > limit)
         };
         let exceeded = world.candidates().all(exceeds);
         Ok(exceeded.then(|| {
@@ -217,8 +216,9 @@ fn exempt_from_surge(world: &World<'_>, version: &str) -> i64 {
     old(now, Measure::Live) - old(now, Measure::Available) + old(gained, Measure::Available)
 }
 
-/// The old units whose place is already served at `version`, if the controller leaves those out.
-fn relieved(world: &World<'_>, version: &str) -> i64 {
+/// The old units whose place is already served by a new one, if the controller leaves those out.
+fn relieved(world: &World<'_>) -> i64 {
+    let version = world.asked.head.as_str();
     if !world.rollout.promises.surge_ends_when_available {
         return 0;
     }
