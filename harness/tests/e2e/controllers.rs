@@ -75,6 +75,22 @@ fn an_unasked_exit_is_traced_to_the_scenario_that_causes_it() {
         .says("panic: seven");
     assert_eq!(project.cases("failed"), ["sizes/of-7[strategy=rolling]"]);
     assert_eq!(project.cases("passed"), ["sizes/of-1[strategy=rolling]"]);
+
+    let known = "{scenario: sizes/of-7, rule: keeps-running, step: 2, why: w, reproduction: r}";
+    project.write(
+        "known.yaml",
+        &format!("version: 1\nname: known\nextends: wrapped.yaml\nknownFailures: [{known}]\n"),
+    );
+    project
+        .run("run --profile known.yaml --suite sizes")
+        .exits(0);
+    assert_eq!(
+        project.cases("known-failure"),
+        ["sizes/of-7[strategy=rolling]"]
+    );
+    project
+        .run("run --profile known.yaml --suite sizes --strict")
+        .exits(1);
 }
 
 #[test]

@@ -8,5 +8,6 @@ mod own_controller;
 mod processes;
 mod profiles;
 mod reference;
+mod reports;
 mod support;
 mod usage;
