@@ -142,6 +142,9 @@ impl fmt::Display for Summary {
         for problem in &self.problems {
             writeln!(f, "\nerror: {problem}")?;
         }
+        if self.exit_code > exit::SIGNALLED {
+            writeln!(f, "\nerror: interrupted before all was tried")?;
+        }
         let wrong = self.marked(Mark::Wrong).count();
         write!(f, "\n{}: {} ok, {wrong} wrong", self.name, right.len())?;
         if untried.is_empty() {
