@@ -236,7 +236,7 @@
         - create: {replicas: 3}
         - until: done
         - update: {version: v2, partition: 1}
-        - until: available('v2') >= 2
+        - until: available('v2') >= 2 && live('v1') <= 1
         - stays: live('v1') == 1
         - partition: 0
         - until: done

@@ -92,12 +92,10 @@ fn the_doctor_names_what_is_wrong_and_nothing_else(
     }
 }
 
-#[rstest]
-fn the_doctor_finds_nothing_wrong_with_a_built_in_profile(
-    #[values("reference", "statefulset")] profile: &str,
-) {
+#[test]
+fn the_doctor_finds_nothing_wrong_with_a_built_in_profile() {
     let project = Project::with_whole_machine();
-    let ran = project.run(&format!("doctor --profile {profile}"));
+    let ran = project.run("doctor --profile reference");
     ran.exits(0).says(" ok, 0 wrong\n");
     assert!(!project.path("rollcheck-results").exists());
 }

@@ -143,7 +143,9 @@ fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[values(8, 1)] w
     let (project, rows) = (Project::with_whole_machine(), rows());
     let mut shares: [Vec<&Row>; RUNS] = Default::default();
     for (index, alike) in rows.chunk_by(|a, b| a.defect == b.defect).enumerate() {
-        shares[index % RUNS].extend(alike);
+        // The further rows of a defect are there to show that their scenarios can fail.
+        let count = if workers == 1 { 1 } else { alike.len() };
+        shares[index % RUNS].extend(&alike[..count]);
     }
     let start = |(number, share): (usize, &Vec<&Row>)| {
         let line = write_matrix(&project, &format!("share{number}"), share, workers);

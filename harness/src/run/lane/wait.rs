@@ -135,9 +135,14 @@ impl Lane<'_> {
         {
             until = journal.last_change + window * UNANSWERED_WINDOWS;
         }
+        // A write loop must not keep the kubelet waiting until the deadline.
+        let is_looping =
+            journal.last_unit_change + self.stage.pace.timing.deadline.0 / 2 <= journal.last_change;
         Ok(match (until <= now, self.gate.has_requests_in_flight()) {
             (true, false) => Calm::Quiet,
-            _ if journal.last_unit_change + window * RESTLESS_WINDOWS <= now => Calm::Restless,
+            _ if is_looping || journal.last_unit_change + window * RESTLESS_WINDOWS <= now => {
+                Calm::Restless
+            }
             (true, true) => busy,
             (false, _) => Calm::Busy { until },
         })
