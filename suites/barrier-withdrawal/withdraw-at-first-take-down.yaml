@@ -5,6 +5,8 @@ requires: [rolling-update, new-units]
 steps:
   - create: {replicas: 2}
   - until: done
+  # Creation times are whole seconds, and a controller that sorts by them breaks a tie at random.
+  - stays: {that: done, for: 1s}
   - keepTerminating: {}
   - update: v2
   - until: terminating() >= 1 && statusTrue

@@ -5,6 +5,8 @@ requires: [rolling-update, new-units]
 steps:
   - create: {replicas: 1}
   - until: done
+  # Creation times are whole seconds, and a controller that sorts by them breaks a tie at random.
+  - stays: {that: done, for: 1s}
   - keepTerminating: {}
   - hold: {when: after, write: deletes-unit}
   - update: v2

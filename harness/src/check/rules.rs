@@ -256,7 +256,8 @@ fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
     // An origin and its replacement are one replica, which stays in service.
     let stands_in = |other: &Unit| {
         let origin = other.facts.get("replaces");
-        other.available && origin.is_some_and(|name| *name == unit.name)
+        other.available
+            && (other.identity == unit.identity || origin.is_some_and(|name| *name == unit.name))
     };
     if world.candidates().any(allows) || world.units.sorted().into_iter().any(stands_in) {
         return None;

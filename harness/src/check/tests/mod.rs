@@ -38,6 +38,10 @@ fn during_update(rule: &str, create: &str, lines: &str) -> String {
 #[case::an_outside_loss_that_was_seen("unready a; status 2; quiet; delete b", "within-budget")]
 #[case::a_status_that_counts_the_deleted_unit("evict a; status 3; quiet; delete b", "pass")]
 #[case::an_outside_deletion_that_was_seen("evict a; status 2; quiet; delete b", "within-budget")]
+#[case::its_place_is_served(
+    "unready c; status 2; quiet; create a2 v2; ready a2; unready b; status 2; quiet; delete a",
+    "pass"
+)]
 #[case::one_loss_excuses_one("unready a; delete b; delete c", "within-budget")]
 #[case::a_victim_only_just_ready(
     "unready a; unready b; status 1; quiet; ready b; delete b",
