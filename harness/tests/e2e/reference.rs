@@ -127,7 +127,9 @@ fn write_matrix(project: &Project, folder: &str, rows: &[&Row], workers: usize) 
     let args = format!(
         "{{remove: ['--defect=${{vars.defect}}', --workers=8], add: [--workers={workers}]}}"
     );
-    let controller = format!("{{args: {args}, workers: {workers}, modes: {{{modes}}}}}");
+    // A defect such as a write loop would also run on the workloads of earlier rows, and starve its own.
+    let controller =
+        format!("{{args: {args}, workers: {workers}, removeFinished: true, modes: {{{modes}}}}}");
     let profile = format!(
         "version: 1\nname: matrix\nextends: reference\ncontroller: {controller}\ntiming: {{deadline: 1500ms}}\n"
     );
