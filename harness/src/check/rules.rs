@@ -243,15 +243,15 @@ pub(super) fn name(unit: &Unit) -> String {
 
 fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
     let unit = change.made_unavailable().filter(|_| !change.was_fresh)?;
-    if !world.intent().components.is_empty() {
-        return stages::overdraws_component(world, unit);
-    }
-    let available = world.units.now.total(Measure::Available);
-    let believed = available + world.units.lost_outside.total(Measure::Available);
-    let allows = |Asked { intent, budget, .. }: &Asked| {
-        budget
-            .max_unavailable
-            .is_none_or(|budget| believed >= i64::from(intent.replicas) - budget)
+    let (units, has_components) = (&world.units, !world.intent().components.is_empty());
+    let (now, lost) = match units.components.get(&unit.component) {
+        Some(share) if has_components => (&share.now, &share.lost_outside),
+        _ => (&units.now, &units.lost_outside),
+    };
+    let available = now.total(Measure::Available);
+    let believed = available + lost.total(Measure::Available);
+    let allows = |asked: &Asked| {
+        size_and_budget(asked, unit).is_none_or(|(size, budget)| believed >= size - budget)
     };
     // An origin and its replacement are one replica, which stays in service.
     let stands_in = |other: &Unit| {
@@ -259,19 +259,33 @@ fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
         other.available
             && (other.identity == unit.identity || origin.is_some_and(|name| *name == unit.name))
     };
-    if world.candidates().any(allows) || world.units.sorted().into_iter().any(stands_in) {
+    if world.candidates().any(allows) || units.sorted().into_iter().any(stands_in) {
         return None;
     }
-    let (replicas, budget) = (
-        i64::from(world.intent().replicas),
-        world.asked.budget.max_unavailable?,
-    );
+    let (size, budget) = size_and_budget(&world.asked, unit)?;
+    let among = if has_components {
+        format!(" of component {}", unit.component)
+    } else {
+        String::new()
+    };
     Some(format!(
-        "{} was taken down with none to spare: {available} of {replicas} units are left available, \
+        "{} was taken down with none to spare: {available} of {size} units{among} are left available, \
          and a budget of {budget} needs {}",
         name(unit),
-        replicas - budget
+        size - budget
     ))
+}
+
+/// How many units share a budget with `unit`, and that budget.
+fn size_and_budget(Asked { intent, budget, .. }: &Asked, unit: &Unit) -> Option<(i64, i64)> {
+    if intent.components.is_empty() {
+        return Some((intent.replicas.into(), budget.max_unavailable?));
+    }
+    let component = intent
+        .components
+        .get(usize::try_from(unit.component).ok()?)?;
+    let own = component.max_unavailable.map(i64::from);
+    Some((component.replicas.into(), own.or(budget.max_unavailable)?))
 }
 
 fn within_partition(world: &World<'_>, change: &Transition) -> Option<String> {

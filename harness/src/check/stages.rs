@@ -75,27 +75,3 @@ pub fn in_component_order(world: &World<'_>, change: &Transition) -> Option<Stri
         })
     })
 }
-
-/// `unit` has just stopped being available.
-pub fn overdraws_component(world: &World<'_>, unit: &Unit) -> Option<String> {
-    let Share { now, lost_outside } = world.units.components.get(&unit.component)?;
-    let component = world
-        .intent()
-        .components
-        .get(usize::try_from(unit.component).ok()?)?;
-    let own = component.max_unavailable.map(i64::from);
-    let budget = own.or(world.asked.budget.max_unavailable)?;
-    let (available, needed) = (
-        now.total(Measure::Available),
-        i64::from(component.replicas) - budget,
-    );
-    (available + lost_outside.total(Measure::Available) < needed).then(|| {
-        format!(
-            "{} was taken down with none to spare: {available} of the {} units of component {} \
-             are left available, and its budget of {budget} needs {needed}",
-            name(unit),
-            component.replicas,
-            unit.component
-        )
-    })
-}
