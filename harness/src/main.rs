@@ -14,6 +14,7 @@ mod proxy;
 mod report;
 mod run;
 mod spec;
+mod tenant;
 #[cfg(test)]
 mod testing;
 

@@ -62,10 +62,19 @@ impl World<'_> {
             "lane" => self.lane.as_str().into(),
             "name" => WORKLOAD_NAME.into(),
             "selector" => parts::selector(),
-            "template" => parts::template(&self.lane, intent),
-            "claims" => parts::claims(intent),
+            "template" => self.template(intent),
+            "claims" => parts::claims(intent, &self.rollout.profile.site),
             _ => return Err(format!("there is no `{name}` here")),
         })
+    }
+
+    fn template(&self, intent: &Intent) -> Value {
+        let (profile, mut template) = (&self.rollout.profile, parts::template(&self.lane, intent));
+        if let Some(images) = &profile.site.pod_images {
+            let pool = profile.nodes.as_ref().map(|_| self.lane.as_str());
+            parts::for_real_nodes(&mut template, images, pool);
+        }
+        template
     }
 
     /// The profile's reading of each patch that is in the journal.

@@ -51,6 +51,7 @@ struct Judge<'a> {
     seen: BTreeSet<usize>,
     findings: Vec<Finding>,
     error: Option<Finding>,
+    has_written: bool,
     ended: bool,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Judge<'a> {
             seen: BTreeSet::new(),
             findings: Vec::new(),
             error: None,
+            has_written: false,
             ended: false,
         };
         rollout
@@ -110,6 +112,12 @@ impl<'a> Judge<'a> {
             self.conditions()?;
         }
         let effect = self.world.apply(entry)?;
+        self.has_written |= if self.world.rollout.profile.site.is_proxied() {
+            is_controller_write(entry)
+        } else {
+            matches!(&effect, Effect::Object { wrote_status: true })
+                || matches!(&effect, Effect::Unit(change) if !change.outside)
+        };
         match &entry.event {
             Event::Step(index) => {
                 self.step = *index;
@@ -377,7 +385,7 @@ impl<'a> Judge<'a> {
                 EMPTY_PASS,
                 "the rules never had a unit to look at".to_owned(),
             )
-        } else if !self.entries.iter().any(|entry| is_controller_write(entry)) {
+        } else if !self.has_written {
             (
                 EMPTY_PASS,
                 "the controller never wrote anything in this scenario".to_owned(),

@@ -3,6 +3,7 @@
 mod explain;
 mod facts;
 mod judge;
+mod kubelet;
 mod rules;
 mod stages;
 mod status;
@@ -66,8 +67,11 @@ impl Finding {
 /// Judges a history by the scenario and profile that it carries.
 pub fn check(history: &History) -> Verdict {
     let header = &history.header;
-    let parsed = Scenario::from_source(&header.scenario)
-        .and_then(|scenario| Ok((scenario, Profile::from_source(&header.profile)?)));
+    let parsed = Scenario::from_source(&header.scenario).and_then(|scenario| {
+        let mut profile = Profile::from_source(&header.profile)?;
+        profile.site = header.site.clone();
+        Ok((scenario, profile))
+    });
     let problem = match parsed {
         Ok((scenario, profile)) => match Rollout::new(&profile, &header.strategy) {
             Some(rollout) => return judge::judge(&scenario, &rollout, header, &history.entries),

@@ -158,6 +158,12 @@ impl Rules {
                 self.is_commanded |= request.actor == Actor::Scenario && world.landed;
                 self.resting = None;
             }
+            // A real kubelet's requests are not on record.
+            (_, Effect::Unit(change))
+                if change.outside && world.rollout.profile.site.has_real_nodes() =>
+            {
+                self.resting = None;
+            }
             (_, Effect::Object { wrote_status: true }) => {
                 self.is_unanswered = false;
                 self.is_commanded &= world.status.done;

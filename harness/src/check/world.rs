@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
+use super::kubelet::is_nodes_work;
 use super::status::{Status, Untruth, is_restamped};
 use super::tally::Measure;
 use super::unit::Unit;
@@ -204,7 +205,12 @@ impl<'a> World<'a> {
                 .as_ref()
                 .is_some_and(|before| is_restamped(before, &change.object));
         let is_going = change.deleted || !change.object["metadata"]["deletionTimestamp"].is_null();
-        let outside = self.outside_versions.contains(&rv)
+        let by_real_nodes = self.rollout.profile.site.has_real_nodes()
+            && before
+                .as_ref()
+                .is_some_and(|before| is_nodes_work(before, change));
+        let outside = by_real_nodes
+            || self.outside_versions.contains(&rv)
             || (is_going && self.outside_deletions.contains(change.uid()));
         if change.kind == "Pod" {
             let unit = if change.deleted {

@@ -1,11 +1,13 @@
 //! The commands and their flags.
 
+use std::net::Ipv4Addr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cluster::Version;
+use crate::spec::IMAGES;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -36,7 +38,7 @@ pub struct Arguments {
 pub enum Command {
     /// Start a cluster and a controller, run the suites, and write reports
     #[command(after_help = EXIT_CODES)]
-    Run(Run),
+    Run(Box<Run>),
     /// Show what would run, and what is unsupported
     List(List),
     /// Check scenarios and profiles for mistakes, with no cluster
@@ -48,6 +50,10 @@ pub enum Command {
     /// Try each action and observation of a profile once, and say which is wrong
     #[command(after_help = DOCTOR_EXIT_CODES)]
     Doctor(Doctor),
+    /// Write the images of the scenarios' pods, for an existing cluster
+    Images(Images),
+    /// Remove what a killed run has left in an existing cluster
+    Clean(Clean),
 }
 
 #[derive(Debug, Args)]
@@ -72,7 +78,7 @@ pub struct Bench {
     /// Run this program with the profile's arguments
     #[arg(long, value_name = "PATH")]
     pub controller_bin: Option<PathBuf>,
-    /// How many scenarios run at once [default: 12 for each core, up to 48 or the profile's `jobs`]
+    /// How many scenarios run at once [default: 12 for each core, 6 on real nodes, up to 48 or the profile's `jobs`]
     #[arg(long, value_name = "N", value_parser = positive::<NonZeroUsize>)]
     pub jobs: Option<NonZeroUsize>,
     /// Multiply the profile's deadlines and quiet window, for a slow machine
@@ -90,9 +96,8 @@ pub struct Run {
     /// Where reports go [default: $ARTIFACTS, else ./rollcheck-results]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// The cluster to start
-    #[arg(long, value_enum, default_value_t = Cluster::Envtest)]
-    pub cluster: Cluster,
+    #[command(flatten)]
+    pub siting: Siting,
     #[command(flatten)]
     pub bench: Bench,
     /// Try each scenario this often; it fails if any try does
@@ -107,12 +112,96 @@ pub struct Run {
     /// Run only what failed or had no verdict in the last run in the output folder
     #[arg(long)]
     pub failed: bool,
+    #[command(flatten)]
+    pub kind: OnKind,
+    #[command(flatten)]
+    pub existing: OnExisting,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Cluster {
     /// etcd and an API server, with simulated nodes
     Envtest,
+    /// Real nodes, in Docker or podman
+    Kind,
+    /// The one that --context names
+    Existing,
+}
+
+impl Cluster {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+// What decides which scenarios can run.
+#[derive(Debug, Args)]
+pub struct Siting {
+    /// The cluster to test on
+    #[arg(long, value_enum, default_value_t = Cluster::Envtest)]
+    pub cluster: Cluster,
+    /// Run the controller from this image: in a container behind the proxy on envtest, else in a pod
+    #[arg(long, value_name = "IMAGE")]
+    pub controller_image: Option<String>,
+    /// Test the controller that the existing cluster already runs
+    #[arg(long, conflicts_with = "controller_image")]
+    pub installed: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "With --cluster kind")]
+pub struct OnKind {
+    /// Use the cluster `rollcheck`, make it if need be, and leave it
+    #[arg(long)]
+    pub keep: bool,
+    /// kind's config for a new cluster [default: one node, or several for a profile that has `nodes`]
+    #[arg(long, value_name = "FILE")]
+    pub kind_config: Option<PathBuf>,
+    #[arg(
+        long,
+        value_name = "IMAGE",
+        help = "A new cluster's node image [default: $ROLLCHECK_NODE_IMAGE, else kind's own]"
+    )]
+    pub node_image: Option<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "With --cluster existing")]
+pub struct OnExisting {
+    /// The kubeconfig's context; it is never implied
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+    /// An address of this machine at which the cluster can call the controller's webhooks
+    #[arg(long, value_name = "IPV4")]
+    pub host_address: Option<Ipv4Addr>,
+    /// Where the nodes find what `rollcheck images` writes [default: rollcheck.test, loaded on each]
+    #[arg(long, value_name = "REPOSITORY")]
+    pub pod_images: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Images {
+    /// A built-in profile or a file
+    #[arg(long, value_name = "NAME|PATH")]
+    pub profile: String,
+    #[command(flatten)]
+    pub choice: Choice,
+    /// What the images' names start with
+    #[arg(long, value_name = "REPOSITORY", default_value = IMAGES)]
+    pub repository: String,
+    /// The nodes' processor
+    #[arg(long, value_parser = ["amd64", "arm64"], default_value = "amd64")]
+    pub arch: String,
+    /// The file to write, in the format of `docker save`; it must not exist
+    #[arg(long, value_name = "FILE", default_value = "pod-images.tar")]
+    pub out: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct Clean {
+    /// The kubeconfig's context; it is never implied
+    #[arg(long, value_name = "NAME")]
+    pub context: String,
 }
 
 #[derive(Debug, Args)]
@@ -122,6 +211,8 @@ pub struct List {
     pub profile: Option<String>,
     #[command(flatten)]
     pub choice: Choice,
+    #[command(flatten)]
+    pub siting: Siting,
 }
 
 #[derive(Debug, Args)]

@@ -1,28 +1,35 @@
 //! `rollcheck list`.
 
 use super::args::{Choice, List};
-use super::{UsageError, say};
+use super::{UsageError, place, say};
 use crate::report::{Outcome, exit, text::printable};
 use crate::run::catalog::{self, InputError};
 use crate::run::{Plan, Planned, Selection};
-use crate::spec::Scenario;
+use crate::spec::{Scenario, Site};
 
-pub fn list(List { profile, choice }: &List) -> Result<u8, UsageError> {
+pub fn list(
+    List {
+        profile,
+        choice,
+        siting,
+    }: &List,
+) -> Result<u8, UsageError> {
     let lines = match profile {
-        Some(profile) => cases(profile, choice)?,
+        Some(profile) => cases(profile, choice, place::site(siting, None)?)?,
         None => scenarios(choice)?,
     };
     say(&printable(&lines.join("\n")));
     Ok(exit::PASSED)
 }
 
-fn cases(profile: &str, choice: &Choice) -> Result<Vec<String>, InputError> {
+fn cases(profile: &str, choice: &Choice, site: Site) -> Result<Vec<String>, InputError> {
     let selection = Selection {
         suites: choice.suites.clone(),
         filters: choice.filters.clone(),
         only: None,
     };
-    let profile = catalog::profile(profile, &choice.settings)?;
+    let mut profile = catalog::profile(profile, &choice.settings)?;
+    profile.site = site;
     let manifests = if profile.detect.0.is_empty() {
         Some(Vec::new())
     } else {

@@ -2,9 +2,12 @@
 
 mod args;
 mod check;
+mod clean;
 mod doctor;
+mod images;
 mod init;
 mod list;
+mod place;
 mod progress;
 mod run;
 mod validate;
@@ -41,6 +44,8 @@ pub fn main() -> ExitCode {
         Command::Check(arguments) => check::check(&arguments),
         Command::Init(arguments) => init::init(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
+        Command::Images(arguments) => images::images(&arguments),
+        Command::Clean(arguments) => clean::clean(&arguments),
     };
     // A bug of ours is no verdict on the controller. The panic has printed its own message.
     let outcome = std::panic::catch_unwind(command).unwrap_or(Ok(exit::NO_VERDICT));

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{Bench, Run};
+use super::args::{Bench, Cluster, Run};
 use super::progress::Progress;
-use super::{UsageError, complain, say};
+use super::{UsageError, complain, place, say};
 use crate::cluster::Version;
 use crate::report::{Outcome, Report, exit, text};
 use crate::run::output::{self, Output};
-use crate::run::{self, Plan, Planned, Selection, Settings, catalog};
+use crate::run::{self, Place, Plan, Planned, Selection, Settings, catalog};
 use crate::spec::Profile;
 
 pub fn run(arguments: &Run) -> Result<u8, UsageError> {
@@ -62,7 +62,13 @@ pub fn output_folder(named: Option<PathBuf>) -> PathBuf {
 }
 
 fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageError> {
-    let profile = catalog::profile(&arguments.profile, &arguments.choice.settings)?;
+    let mut profile = catalog::profile(&arguments.profile, &arguments.choice.settings)?;
+    profile.site = place::site(&arguments.siting, arguments.existing.pod_images.as_deref())?;
+    let is_named = arguments.siting.controller_image.is_some() || arguments.siting.installed;
+    if arguments.bench.controller_bin.is_some() && is_named {
+        let message = "--controller-bin can't be used with --controller-image or --installed";
+        return Err(UsageError::Other(message.to_owned()));
+    }
     let mut selection = Selection {
         suites: arguments.choice.suites.clone(),
         filters: arguments.choice.filters.clone(),
@@ -83,7 +89,16 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
             .kubernetes_version
             .unwrap_or(Version::DEFAULT)
             .to_string();
-        if let Some(other) = last.kubernetes.as_ref().filter(|last| **last != version) {
+        if last.cluster != arguments.siting.cluster.name() {
+            return Err(UsageError::Other(format!(
+                "the last run in {} was on another cluster; add --cluster {}",
+                folder.display(),
+                last.cluster
+            )));
+        }
+        let differs =
+            |last: &&String| **last != version && arguments.siting.cluster == Cluster::Envtest;
+        if let Some(other) = last.kubernetes.as_ref().filter(differs) {
             return Err(UsageError::Other(format!(
                 "the last run in {} was on Kubernetes {other}; add --kubernetes-version {other}",
                 folder.display()
@@ -96,6 +111,9 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
         selection.only = Some(failed.map(crate::report::Case::id).collect());
     }
     let settings = Settings {
+        place: place::place(arguments, &profile)?,
+        controller_image: arguments.siting.controller_image.clone(),
+        host_address: arguments.existing.host_address,
         repeat: arguments.repeat,
         seed: arguments.seed,
         strict: arguments.strict,
@@ -121,10 +139,14 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
 /// For one try of each case.
 pub fn settings(profile: &Profile, bench: &Bench) -> Result<Settings, UsageError> {
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let jobs = NonZeroUsize::new((cores * 12).min(48)).unwrap_or(NonZeroUsize::MIN);
+    let each = if profile.site.has_real_nodes() { 6 } else { 12 };
+    let jobs = NonZeroUsize::new((cores * each).min(48)).unwrap_or(NonZeroUsize::MIN);
     let most_jobs = profile.controller.as_ref().and_then(|c| c.jobs);
     Ok(Settings {
         kubernetes: bench.kubernetes_version,
+        place: Place::Envtest,
+        controller_image: None,
+        host_address: None,
         controller_bin: bench.controller_bin.as_deref().map(program).transpose()?,
         installation: catalog::installation(profile, bench.kubernetes_version, &say)?,
         jobs: bench
@@ -168,6 +190,7 @@ fn blank_report(plan: &Plan, arguments: &Run) -> Report {
     named_suites.dedup();
     Report {
         command: shell(std::env::args_os().map(|word| word.to_string_lossy().into_owned())),
+        cluster: arguments.siting.cluster.name(),
         seed: arguments.seed,
         strict: arguments.strict,
         named_suites,
@@ -224,14 +247,22 @@ fn rerun(planned: &Planned, arguments: &Run) -> String {
         .map(|(key, value)| ("--set", Some(format!("{key}={value}"))));
     let flags = flags
         .into_iter()
+        .chain(place::flags(arguments))
         .chain(settings)
         .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
         .flatten();
+    let switches = [
+        ("--strict", arguments.strict),
+        ("--keep", arguments.kind.keep),
+        ("--installed", arguments.siting.installed),
+    ];
     shell(
-        [program, "run".to_owned()]
-            .into_iter()
-            .chain(flags)
-            .chain(arguments.strict.then(|| "--strict".to_owned())),
+        [program, "run".to_owned()].into_iter().chain(flags).chain(
+            switches
+                .into_iter()
+                .filter(|(_, is_on)| *is_on)
+                .map(|(name, _)| name.to_owned()),
+        ),
     )
 }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use http::header::{ACCEPT, CONTENT_TYPE, UPGRADE, USER_AGENT};
 use http::{Method, Request, Response, StatusCode};
 use hyper_util::client::legacy::Client as HttpClient;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -17,8 +17,9 @@ use super::with_causes;
 
 const JSON: &str = "application/json";
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// Below the API server's 90 s, so that no request meets a connection just as it closes.
-const IDLE_TIMEOUT: Duration = Duration::from_mins(1);
+/// Below the 32 s after which the API server closes a connection that was never used, so that no
+/// request meets one just as it closes.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 const MANAGER: (&str, &str) = ("fieldManager", "rollcheck");
 
 /// Why a call to the API failed.
@@ -59,7 +60,7 @@ impl ApiError {
     }
 
     /// Reads a `Status` object, or makes do with plain text.
-    fn refusal(status: StatusCode, body: &[u8]) -> Self {
+    pub fn refusal(status: StatusCode, body: &[u8]) -> Self {
         let object: Value = serde_json::from_slice(body).unwrap_or_default();
         let text = String::from_utf8_lossy(body);
         let reason = object["reason"].as_str().or(status.canonical_reason());
@@ -85,7 +86,6 @@ impl PatchKind {
     fn content_type(self) -> &'static str {
         match self {
             Self::Merge => "application/merge-patch+json",
-
             Self::Json => "application/json-patch+json",
             Self::Strategic => "application/strategic-merge-patch+json",
             Self::Apply => "application/apply-patch+yaml",
@@ -97,6 +97,8 @@ impl PatchKind {
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    /// For upgrades: the API server hangs up after one that fails, without saying that it will.
+    unpooled: kube::Client,
     config: Arc<kube::Config>,
 }
 
@@ -111,17 +113,24 @@ impl Api {
         let tls = config
             .rustls_https_connector_with_connector(tcp)
             .map_err(setup)?;
-        let http = HttpClient::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .build::<_, Body>(tls);
-        let service = ServiceBuilder::new()
-            .layer(config.base_uri_layer())
-            .option_layer(config.auth_layer().map_err(setup)?)
-            .map_err(BoxError::from)
-            .service(http);
+        let authentication = config.auth_layer().map_err(setup)?;
+        let client = |most_idle: usize| {
+            let http = HttpClient::builder(TokioExecutor::new())
+                .pool_timer(TokioTimer::new())
+                .pool_idle_timeout(IDLE_TIMEOUT)
+                .pool_max_idle_per_host(most_idle)
+                .build::<_, Body>(tls.clone());
+            let service = ServiceBuilder::new()
+                .layer(config.base_uri_layer())
+                .option_layer(authentication.as_ref())
+                .layer(config.extra_headers_layer().map_err(setup)?)
+                .map_err(BoxError::from)
+                .service(http);
+            Ok(kube::Client::new(service, config.default_namespace.clone()))
+        };
         Ok(Self {
-            client: kube::Client::new(service, config.default_namespace.clone()),
+            client: client(usize::MAX)?,
+            unpooled: client(0)?,
             config: Arc::new(config.clone()),
         })
     }
@@ -139,7 +148,13 @@ impl Api {
     /// Sends a request whose URI is only a path and query. Any status is `Ok`, and there is no
     /// timeout.
     pub async fn send(&self, request: Request<Body>) -> Result<Response<Body>, ApiError> {
-        self.client.send(request).await.map_err(ApiError::transport)
+        let is_upgrade = request.headers().contains_key(UPGRADE);
+        let client = if is_upgrade {
+            &self.unpooled
+        } else {
+            &self.client
+        };
+        client.send(request).await.map_err(ApiError::transport)
     }
 
     pub async fn get(&self, path: &str) -> Result<Value, ApiError> {
@@ -246,6 +261,7 @@ mod tests {
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(async move {
             let (read, mut write) = listener.accept().await.unwrap().0.into_split();
+            drop(listener);
             let mut head = BufReader::new(read).lines();
             while !head.next_line().await.unwrap().unwrap().is_empty() {}
             write.write_all(answer.as_bytes()).await.unwrap();
@@ -274,6 +290,18 @@ mod tests {
             error.to_string(),
             "the API server answered 429 Too Many Requests: busy"
         );
+    }
+
+    #[tokio::test]
+    async fn a_connection_is_not_used_again_after_a_failed_upgrade() {
+        let api = answering("HTTP/1.1 400 x\r\nContent-Length: 0\r\n\r\n").await;
+        let request = Request::get("/exec").header("upgrade", "echo");
+        let response = api.send(request.body(Body::empty()).unwrap()).await;
+        assert_eq!(response.unwrap().status(), 400);
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        // The server takes one connection only, so a second is turned away before anything is sent.
+        let error = api.get("/api").await.unwrap_err().to_string();
+        assert!(error.contains("(Connect)"), "{error}");
     }
 
     #[tokio::test]

@@ -26,8 +26,8 @@ pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// Makes a new ECDSA authority, and a certificate from it for 127.0.0.1 and localhost.
-pub fn self_signed_for_loopback() -> Result<Identity, rcgen::Error> {
+/// Makes a new ECDSA authority, and a certificate from it for 127.0.0.1, localhost and `more`.
+pub fn self_signed(more: &[String]) -> Result<Identity, rcgen::Error> {
     let mut ca = CertificateParams::default();
     ca.distinguished_name
         .push(DnType::CommonName, "rollcheck CA");
@@ -35,7 +35,8 @@ pub fn self_signed_for_loopback() -> Result<Identity, rcgen::Error> {
     ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
     let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
-    let mut leaf = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
+    let loopback = ["127.0.0.1".to_owned(), "localhost".to_owned()];
+    let mut leaf = CertificateParams::new([&loopback, more].concat())?;
     leaf.distinguished_name
         .push(DnType::CommonName, "rollcheck");
     leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];

@@ -1,14 +1,18 @@
-//! A Kubernetes control plane to test against: finding its binaries, running them, and calling its
-//! API.
+//! A Kubernetes cluster to test against: starting or finding one, and calling its API.
 
 mod api;
 mod binaries;
+mod containers;
+mod context;
 mod credentials;
+mod engine;
 mod envtest;
 #[cfg(test)]
 mod fakes;
+mod kind;
 mod port;
 mod program;
+mod relay;
 mod resource;
 mod version;
 
@@ -16,11 +20,14 @@ pub use api::{Api, ApiError, PatchKind};
 #[cfg(test)]
 pub use binaries::binaries_for_tests;
 pub use binaries::{Binaries, BinariesError, Renderer, find_binaries, find_renderer};
-pub use credentials::{
-    Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
-};
+pub use containers::{Container, ContainerError, Containers, Image, Job, KUBECONFIG_IN_CONTAINER};
+pub use context::Context;
+pub use credentials::{Identity, crypto_provider, kubeconfig, random_token, self_signed};
+pub use engine::{Engine, EngineError};
 pub use envtest::{ClusterError, Envtest, Watching};
+pub use kind::{KEPT, Kind as KindCluster, KindError, KindOptions};
 pub use port::ReservedPort;
+pub use relay::Relay;
 pub use resource::{Resource, ResourceError};
 pub use version::Version;
 

@@ -1,7 +1,7 @@
 //! Where the API server keeps a kind.
 
 use super::{Api, ApiError};
-use crate::spec::{Kind, suggest};
+use crate::spec::{Kind, items, suggest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ResourceError {
@@ -54,6 +54,47 @@ impl Resource {
             plural: plural.to_owned(),
             namespaced,
         })
+    }
+
+    /// Every kind that can be listed and deleted, in the first version that serves it. A group that
+    /// does not answer is left out.
+    pub async fn all(api: &Api) -> Result<Vec<Self>, ApiError> {
+        let groups = api.get("/apis").await?;
+        let roots = items(&groups["groups"])
+            .flat_map(|group| items(&group["versions"]))
+            .filter_map(|version| version["groupVersion"].as_str())
+            .map(|version| format!("/apis/{version}"));
+        let mut all = Vec::new();
+        for root in std::iter::once("/api/v1".to_owned()).chain(roots) {
+            let group = match api.get(&root).await {
+                Err(error) if error.code().is_some() => continue,
+                answer => answer?,
+            };
+            for resource in items(&group["resources"]) {
+                let can = |verb: &str| items(&resource["verbs"]).any(|own| own == verb);
+                if let Some(plural) = resource["name"]
+                    .as_str()
+                    .filter(|_| can("list") && can("delete"))
+                {
+                    all.push(Self {
+                        root: root.clone(),
+                        plural: plural.to_owned(),
+                        namespaced: resource["namespaced"] == true,
+                    });
+                }
+            }
+        }
+        let mut seen = std::collections::HashSet::new();
+        all.retain(|resource| seen.insert(resource.full_name()));
+        Ok(all)
+    }
+
+    /// As in `deployments.apps`, which is also how a CRD is named.
+    pub fn full_name(&self) -> String {
+        match self.root.split('/').collect::<Vec<_>>()[..] {
+            ["", "apis", group, _] => format!("{}.{group}", self.plural),
+            _ => self.plural.clone(),
+        }
     }
 
     /// The path of all objects of this kind.

@@ -6,20 +6,24 @@ use super::ControllerError;
 use super::install::{PATIENCE, until};
 use crate::cluster::{Api, ApiError, PatchKind};
 use crate::spec::{ServiceAccount, items};
+use crate::tenant::Tenant;
 
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 const CANARY: &str = "rollcheck-canary";
 const YEAR: u64 = 365 * 24 * 3600;
 
 /// A client with the account's own token, so that the API server treats it just as in a pod.
-pub async fn sign_in(api: &Api, account: &ServiceAccount) -> Result<Api, ControllerError> {
+pub async fn sign_in(tenant: &Tenant, account: &ServiceAccount) -> Result<Api, ControllerError> {
+    let api = &tenant.api;
     let failed = |problem: String| ControllerError::Install {
         what: format!("the roles of the ServiceAccount {account}"),
         problem,
     };
     let prepare = async {
-        aggregate(api).await?;
-        grant_canaries(api).await?;
+        if tenant.run().is_none() {
+            aggregate(api).await?;
+        }
+        grant_canaries(tenant).await?;
         let ServiceAccount { namespace, name } = account;
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
         let request = json!({"spec": {"expirationSeconds": YEAR}});
@@ -27,13 +31,13 @@ pub async fn sign_in(api: &Api, account: &ServiceAccount) -> Result<Api, Control
         api.with_token(reply["status"]["token"].as_str().unwrap_or_default())
     };
     let own = prepare.await.map_err(|error| failed(error.to_string()))?;
-    let in_force = until(PATIENCE, async || canaries_pass(api).await);
+    let in_force = until(PATIENCE, async || canaries_pass(tenant).await);
     in_force.await.map_err(failed)?;
     Ok(own)
 }
 
 /// Fills in the roles that gather others' rules, `view` and `edit` among them. The controller that
-/// does so in a real cluster would still be at it when the first request came.
+/// does so in a real cluster would still be starting when the first request came.
 async fn aggregate(api: &Api) -> Result<(), ApiError> {
     let all = format!("{RBAC}/clusterroles");
     loop {
@@ -81,32 +85,37 @@ fn selects(selector: &Value, labels: &Value) -> bool {
 
 /// The authorizer learns of each kind of role and binding in order. So it knows all that were
 /// installed once it honours these, which come last and concern nobody.
-async fn grant_canaries(api: &Api) -> Result<(), ApiError> {
-    for (kind, scope) in [("ClusterRole", ""), ("Role", "/namespaces/default")] {
+async fn grant_canaries(tenant: &Tenant) -> Result<(), ApiError> {
+    let (api, name) = (&tenant.api, tenant.unique(CANARY));
+    let home = format!("/namespaces/{}", tenant.home());
+    for (kind, scope) in [("ClusterRole", ""), ("Role", &home)] {
         let (path, metadata) = (
             format!("{RBAC}{scope}/{}", kind.to_lowercase()),
-            json!({"name": CANARY}),
+            json!({"name": name}),
         );
         let grant = json!({"verbs": ["get"], "apiGroups": [CANARY], "resources": [kind]});
         let role = json!({"metadata": metadata, "rules": [grant]});
-        api.create(&format!("{path}s"), &role).await?;
+        api.create(&format!("{path}s"), &tenant.marked(role))
+            .await?;
         let binding = json!({
             "metadata": metadata,
-            "roleRef": {"kind": kind, "name": CANARY},
-            "subjects": [{"kind": "User", "name": CANARY}],
+            "roleRef": {"kind": kind, "name": name},
+            "subjects": [{"kind": "User", "name": name}],
         });
-        api.create(&format!("{path}bindings"), &binding).await?;
+        api.create(&format!("{path}bindings"), &tenant.marked(binding))
+            .await?;
     }
     Ok(())
 }
 
-async fn canaries_pass(api: &Api) -> Result<(), String> {
+async fn canaries_pass(tenant: &Tenant) -> Result<(), String> {
     for kind in ["ClusterRole", "Role"] {
         let request =
-            json!({"namespace": "default", "verb": "get", "group": CANARY, "resource": kind});
-        let review = json!({"spec": {"user": CANARY, "resourceAttributes": request}});
+            json!({"namespace": tenant.home(), "verb": "get", "group": CANARY, "resource": kind});
+        let review =
+            json!({"spec": {"user": tenant.unique(CANARY), "resourceAttributes": request}});
         let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        let reply = api.create(path, &review).await;
+        let reply = tenant.api.create(path, &review).await;
         if reply.map_err(|error| error.to_string())?["status"]["allowed"] != true {
             return Err(format!("the API server does not honour a new {kind}"));
         }

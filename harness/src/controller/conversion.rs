@@ -1,32 +1,32 @@
-//! Points a controller's conversion webhooks at its local process, and finds out when they work.
+//! Points a controller's conversion webhooks at its process, and finds out when they work.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::install::DEFINITIONS;
-use super::webhooks::local_client;
+use super::launch::Address;
+use super::webhooks::redirect_client;
 use crate::cluster::{Api, crypto_provider, with_causes};
 use crate::spec::{Definition, items};
 
 const CLIENT: &str = "/spec/conversion/webhook/clientConfig";
 
-/// With no `address`, the profile does not run the webhook, and the definition stays as it is.
-pub fn at_loopback(
-    definition: &Value,
-    address: Option<(&str, u16)>,
-    ca_pem: Option<&str>,
-) -> Value {
+pub fn redirected(definition: &Value, address: Option<&Address>, ca_pem: Option<&str>) -> Value {
     let mut definition = definition.clone();
-    if let Some((client, address)) = definition.pointer_mut(CLIENT).zip(address) {
-        *client = local_client(client, address, ca_pem);
+    if let Some(client) = definition.pointer_mut(CLIENT) {
+        redirect_client(client, address, ca_pem);
     }
     definition
 }
 
 /// Asks the webhook of the CRD with this name to convert nothing. The API server can't be made to
 /// call it without an object, and the controller would act on one.
-pub async fn answers(api: &Api, name: &str, (host, port): (&str, u16)) -> Result<(), String> {
+pub async fn answers(
+    api: &Api,
+    name: &str,
+    Address { origin, .. }: &Address,
+) -> Result<(), String> {
     let live = api.get(&format!("{DEFINITIONS}/{name}")).await;
     let live = live.map_err(|error| error.to_string())?;
     let Some((webhook, stored)) = Definition::of(&live).and_then(|d| d.converter().zip(d.stored()))
@@ -37,11 +37,7 @@ pub async fn answers(api: &Api, name: &str, (host, port): (&str, u16)) -> Result
         &webhook["clientConfig"],
         format!("the conversion webhook of {name}"),
     );
-    let origin = format!("https://{host}:{port}/");
-    let Some(url) = client["url"]
-        .as_str()
-        .filter(|url| url.starts_with(&origin))
-    else {
+    let Some(url) = client["url"].as_str().filter(|url| url.starts_with(origin)) else {
         return Err(format!(
             "the controller has pointed {what} away from {origin}; tell it its address"
         ));

@@ -7,10 +7,12 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::launch::Launch;
+use super::launch::{CERTIFICATE_FILES, Launch};
 use super::{ControllerError, conversion, webhooks};
 use crate::cluster::{Api, ApiError, PatchKind, Resource, ResourceError};
+use crate::manifests::Deployment;
 use crate::spec::{Definition, Kind, items};
+use crate::tenant::Tenant;
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 pub(super) const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -19,7 +21,7 @@ const AT_ONCE: usize = 8;
 
 /// All but the webhook configurations.
 pub async fn install(
-    api: &Api,
+    tenant: &Tenant,
     manifests: &[Value],
     launch: &Launch,
 ) -> Result<(), ControllerError> {
@@ -27,16 +29,16 @@ pub async fn install(
     let (mut definitions, mut plain) = (Vec::new(), Vec::new());
     for object in manifests {
         if Definition::of(object).is_some() {
-            definitions.push(conversion::at_loopback(object, address, ca_pem));
+            definitions.push(conversion::redirected(object, address.as_ref(), ca_pem));
         } else if object["kind"] != "Namespace" && !webhooks::is_configuration(object) {
             plain.push(object);
         }
     }
-    each(&namespaces(manifests), |object| apply(api, object)).await?;
-    each(&definitions, |object| define(api, object)).await?;
+    each(&namespaces(manifests), |object| apply(tenant, object)).await?;
+    each(&definitions, |object| define(tenant, object)).await?;
     // In turn, since one may need another: a pod its PriorityClass, say.
     for object in plain {
-        apply(api, object).await?;
+        apply(tenant, object).await?;
     }
     Ok(())
 }
@@ -44,7 +46,7 @@ pub async fn install(
 /// The webhook configurations. They come just before the controller starts, since until then they
 /// would refuse whatever else is installed.
 pub async fn register(
-    api: &Api,
+    tenant: &Tenant,
     manifests: &[Value],
     launch: &Launch,
 ) -> Result<(), ControllerError> {
@@ -56,17 +58,18 @@ pub async fn register(
     if configurations.is_empty() {
         return Ok(());
     }
-    let address = address.ok_or(ControllerError::NoWebhookPort)?;
+    if address.is_none() && !launch.is_in_cluster {
+        return Err(ControllerError::NoWebhookPort);
+    }
     for configuration in configurations {
-        let configuration = webhooks::at_loopback(configuration, address, ca_pem);
-        for object in webhooks::second_invocation(&configuration)
-            .iter()
-            .chain([&configuration])
-        {
-            apply(api, object).await?;
+        let configuration =
+            webhooks::redirected(configuration, (address.as_ref(), ca_pem), tenant.run());
+        apply(tenant, &configuration).await?;
+        if let Some(copy) = webhooks::second_invocation(&configuration) {
+            apply(tenant, &copy).await?;
         }
     }
-    webhooks::until_registered(api, address).await
+    webhooks::until_registered(tenant).await
 }
 
 async fn each<'a, T, F: Future<Output = Result<T, ControllerError>>>(
@@ -91,39 +94,83 @@ fn namespaces(manifests: &[Value]) -> Vec<Value> {
     listed.chain(named.into_iter().map(made)).collect()
 }
 
-pub(super) async fn apply(api: &Api, object: &Value) -> Result<String, ControllerError> {
-    let text = |pointer: &str| {
-        object
-            .pointer(pointer)
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-    };
-    let (kind, name) = (
-        Kind {
-            api_version: text("/apiVersion").into(),
-            kind: text("/kind").into(),
-        },
-        text("/metadata/name"),
-    );
-    let failed = |problem: String| ControllerError::Install {
-        what: format!("{} {name}", kind.kind),
-        problem,
-    };
-    let resource = Resource::discover(api, &kind).await.map_err(|error| {
-        failed(match error {
-            ResourceError::Unknown { .. } => format!(
-                "{error}, install its CRD too, or leave it out with `omit: [{}]`",
-                kind.kind
-            ),
-            ResourceError::Api(_) => error.to_string(),
-        })
+/// Where an object goes, unless one of its name was there before the run.
+async fn place(tenant: &Tenant, object: &Value) -> Result<(String, Option<Value>), String> {
+    let kind = Kind::of(object);
+    let resource = Resource::discover(&tenant.api, &kind).await;
+    let resource = resource.map_err(|error| match error {
+        ResourceError::Unknown { .. } => format!(
+            "{error}, install its CRD too, or leave it out with `omit: [{}]`",
+            kind.kind
+        ),
+        ResourceError::Api(_) => error.to_string(),
     })?;
-    let namespace = Some(text("/metadata/namespace")).filter(|namespace| !namespace.is_empty());
-    let path = format!("{}/{name}", resource.within(namespace.unwrap_or("default")));
-    api.patch(&path, PatchKind::Apply, &fresh(object, resource.namespaced))
-        .await
-        .map_err(|error| failed(error.to_string()))?;
+    let (name, namespace) = (name_of(object), object["metadata"]["namespace"].as_str());
+    let namespace = namespace
+        .filter(|name| !name.is_empty())
+        .unwrap_or("default");
+    let is_ours = tenant.claim(&resource, namespace, name).await;
+    let is_ours = is_ours.map_err(|error| error.to_string())?;
+    Ok((
+        format!("{}/{name}", resource.within(namespace)),
+        is_ours.then(|| tenant.marked(fresh(object, resource.namespaced))),
+    ))
+}
+
+fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+fn failure(object: &Value, problem: impl std::fmt::Display) -> ControllerError {
+    ControllerError::Install {
+        what: format!("{} {}", Kind::of(object).kind, name_of(object)),
+        problem: problem.to_string(),
+    }
+}
+
+/// Returns its path.
+pub(super) async fn apply(tenant: &Tenant, object: &Value) -> Result<String, ControllerError> {
+    let placed = place(tenant, object).await;
+    let (path, body) = placed.map_err(|problem| failure(object, problem))?;
+    match body {
+        Some(body) => {
+            let applied = tenant.api.patch(&path, PatchKind::Apply, &body).await;
+            applied.map_err(|error| failure(object, error))?;
+        }
+        None if webhooks::is_configuration(object) => {
+            let problem = "it is in the cluster already; to test that controller, add --installed";
+            return Err(failure(object, problem));
+        }
+        None => {}
+    }
     Ok(path)
+}
+
+/// Stands in for cert-manager: each Secret that the controller mounts, and that nobody installs,
+/// gets the webhook's certificate.
+pub async fn supply_secrets(
+    tenant: &Tenant,
+    manifests: &[Value],
+    deployment: &Deployment,
+    launch: &Launch,
+) -> Result<(), ControllerError> {
+    let is_listed = |name: &&str| {
+        manifests
+            .iter()
+            .any(|o| o["kind"] == "Secret" && name_of(o) == *name)
+    };
+    for name in deployment
+        .secrets()
+        .filter(|name| launch.ca_pem.is_some() && !is_listed(name))
+    {
+        let metadata = json!({"name": name, "namespace": deployment.namespace});
+        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata});
+        for file in CERTIFICATE_FILES {
+            secret["stringData"][file] = launch.certificate_file(file)?.into();
+        }
+        apply(tenant, &secret).await?;
+    }
+    Ok(())
 }
 
 /// Without what only the cluster that it was exported from could accept.
@@ -143,17 +190,14 @@ fn fresh(object: &Value, is_namespaced: bool) -> Value {
 }
 
 /// A plain create, which costs the API server far less than to apply a large schema.
-async fn define(api: &Api, object: &Value) -> Result<(), ControllerError> {
-    let name = object["metadata"]["name"].as_str().unwrap_or_default();
-    let failed = |problem: String| ControllerError::Install {
-        what: format!("CustomResourceDefinition {name}"),
-        problem,
-    };
-    let created = api.create(DEFINITIONS, &fresh(object, false)).await;
-    match created {
-        // A child profile has brought it along.
-        Err(error) if error.code() == Some(409) => {}
-        other => drop(other.map_err(|error| failed(error.to_string()))?),
+async fn define(tenant: &Tenant, object: &Value) -> Result<(), ControllerError> {
+    let (api, failed) = (&tenant.api, |problem| failure(object, problem));
+    if let (_, Some(body)) = place(tenant, object).await.map_err(failed)? {
+        match api.create(DEFINITIONS, &body).await {
+            // A child profile has brought it along.
+            Err(error) if error.code() == Some(409) => {}
+            other => drop(other.map_err(|error| failed(error.to_string()))?),
+        }
     }
     let served = Definition::of(object)
         .into_iter()
@@ -174,10 +218,11 @@ async fn discover(api: &Api, kind: &Kind) -> Result<Resource, String> {
 /// Readies the installed kinds among `kinds` for the lanes. Discovery lists a kind before its
 /// storage is ready.
 pub async fn warm_up(
-    api: &Api,
+    tenant: &Tenant,
     manifests: &[Value],
     kinds: &BTreeSet<Kind>,
 ) -> Result<(), ControllerError> {
+    let api = &tenant.api;
     let warm = async |kind: &Kind| {
         let Some(definition) = Definition::serving(manifests, kind) else {
             return Ok(());
@@ -186,8 +231,10 @@ pub async fn warm_up(
             what: kind.to_string(),
             problem,
         };
-        let backdated = backdate(api, definition.name()).await;
-        backdated.map_err(|error| failed(error.to_string()))?;
+        if tenant.owns("", "customresourcedefinitions", definition.name()) {
+            let backdated = backdate(api, definition.name()).await;
+            backdated.map_err(|error| failed(error.to_string()))?;
+        }
         let is_served = async || {
             let all = discover(api, kind).await?.everywhere();
             let listed = api.get(&format!("{all}?resourceVersion=0")).await;

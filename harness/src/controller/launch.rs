@@ -1,38 +1,63 @@
-//! The command that starts a controller, cut off from the user's own cluster.
+//! What a controller is started with: its program, arguments, ports and certificates.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::net::Ipv4Addr;
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use tokio::process::Command;
 
-use super::ControllerError;
-use crate::cluster::{ReservedPort, self_signed_for_loopback};
+use super::{ControllerError, Executable, Metrics};
+use crate::cluster::{Job, Relay, ReservedPort, self_signed};
 use crate::process::ScratchDir;
 use crate::spec::{self, Certificates, EvalError, Evaluator, Fact, Template, scope};
 
 pub const NO_CONTROLLER_MANAGER: &str = "kube-controller-manager is not published for this platform; \
-    build it, and name it in TEST_ASSET_KUBE_CONTROLLER_MANAGER";
+    start Docker, or build it and name it in TEST_ASSET_KUBE_CONTROLLER_MANAGER";
+
+/// How the API server gets to the controller's webhooks.
+#[derive(Debug, Clone)]
+pub enum Reach {
+    Loopback,
+    /// By this address of the machine.
+    Address(Ipv4Addr),
+    /// By the Services in its manifests, which have these names.
+    Services(Vec<String>),
+}
+
+/// Where the API server calls a controller that runs on this machine.
+#[derive(Debug, Clone)]
+pub struct Address {
+    /// As in `https://127.0.0.1:9443/`.
+    pub origin: String,
+    /// Where the controller itself listens.
+    pub host: &'static str,
+    pub port: u16,
+}
 
 /// What stays the same from one start of the controller to the next.
 pub struct Launch {
     pub spec: spec::Controller,
     /// Replaces the profile's program.
-    program: Option<PathBuf>,
-    controller_manager: Option<PathBuf>,
+    program: Option<Executable>,
+    pub(super) controller_manager: Option<Executable>,
     ports: BTreeMap<String, ReservedPort>,
     certificates: ScratchDir,
     /// The authority behind the webhook's certificate, if that is ours.
     pub(super) ca_pem: Option<String>,
+    pub(super) is_in_cluster: bool,
+    relay: Option<Relay>,
 }
+
+const CERTIFICATES_IN_CONTAINER: &str = "/rollcheck/certificates";
+pub(super) const CERTIFICATE_FILES: [&str; 3] = ["tls.crt", "tls.key", "ca.crt"];
 
 impl Launch {
     pub fn new(
         spec: spec::Controller,
-        program: Option<PathBuf>,
-        controller_manager: Option<PathBuf>,
+        program: Option<Executable>,
+        controller_manager: Option<Executable>,
+        reach: &Reach,
     ) -> Result<Self, ControllerError> {
         let certificates = ScratchDir::new()?;
         let mut ca_pem = None;
@@ -41,12 +66,13 @@ impl Launch {
             .as_ref()
             .is_some_and(|webhooks| webhooks.certificates == Certificates::Rollcheck)
         {
-            let identity = self_signed_for_loopback()?;
-            for (name, pem) in [
-                ("tls.crt", &identity.cert_pem),
-                ("tls.key", &identity.key_pem),
-                ("ca.crt", &identity.ca_pem),
-            ] {
+            let identity = self_signed(&match reach {
+                Reach::Loopback => Vec::new(),
+                Reach::Address(address) => vec![address.to_string()],
+                Reach::Services(names) => names.clone(),
+            })?;
+            let contents = [&identity.cert_pem, &identity.key_pem, &identity.ca_pem];
+            for (name, pem) in CERTIFICATE_FILES.iter().zip(contents) {
                 std::fs::write(certificates.path().join(name), pem)?;
             }
             ca_pem = Some(identity.ca_pem);
@@ -55,14 +81,27 @@ impl Launch {
         for name in spec.port_names() {
             ports.insert(name.to_owned(), ReservedPort::new()?);
         }
-        Ok(Self {
+        let mut launch = Self {
             spec,
             program,
             controller_manager,
             ports,
             certificates,
             ca_pem,
-        })
+            is_in_cluster: matches!(reach, Reach::Services(_)),
+            relay: None,
+        };
+        if let (Reach::Address(host), Some(Address { port, .. })) =
+            (reach, launch.webhook_address()?)
+        {
+            let relay = Relay::start(*host, port);
+            launch.relay = Some(relay.map_err(|error| ControllerError::HostAddress(*host, error))?);
+        }
+        Ok(launch)
+    }
+
+    pub(super) fn certificate_file(&self, name: &str) -> std::io::Result<String> {
+        std::fs::read_to_string(self.certificates.path().join(name))
     }
 
     fn render(
@@ -74,15 +113,9 @@ impl Launch {
             let own = std::env::current_exe().map_err(|error| error.to_string())?;
             let mut binaries = json!({"beside": own.parent()});
             match &self.controller_manager {
-                Some(path) => binaries["controllerManager"] = json!(path),
-                None if template
-                    .expressions()
-                    .iter()
-                    .any(|e| e.fields_of("binaries").any(|f| f == "controllerManager")) =>
-                {
-                    return Err(NO_CONTROLLER_MANAGER.to_owned());
-                }
-                None => {}
+                Some(Executable::File(path)) => binaries["controllerManager"] = json!(path),
+                _ if mentions_manager(template) => return Err(NO_CONTROLLER_MANAGER.to_owned()),
+                _ => {}
             }
             Ok(binaries)
         };
@@ -95,6 +128,11 @@ impl Launch {
         let facts = |fact: Fact<'_>| match fact {
             Fact::Variable("binaries") => binaries().map(Cow::Owned),
             Fact::Variable("ports") => Ok(Cow::Owned(Value::Object(ports()))),
+            Fact::Variable("address") if self.is_in_container() => Ok(Cow::Owned(json!("0.0.0.0"))),
+            Fact::Variable("address") => Ok(Cow::Owned(json!("127.0.0.1"))),
+            Fact::Variable("certDir") if self.is_in_container() => {
+                Ok(Cow::Owned(json!(CERTIFICATES_IN_CONTAINER)))
+            }
             Fact::Variable("certDir") => Ok(Cow::Owned(json!(self.certificates.path()))),
             _ => Ok(Cow::Owned(json!(kubeconfig))),
         };
@@ -106,73 +144,107 @@ impl Launch {
         text.parse().map_err(|_| ControllerError::Port(text))
     }
 
-    /// Where its webhooks listen.
-    pub(super) fn webhook_address(&self) -> Result<Option<(&'static str, u16)>, ControllerError> {
-        self.spec
-            .webhooks
-            .as_ref()
-            .map(|webhooks| Ok((webhooks.host.name(), self.port(&webhooks.port)?)))
-            .transpose()
+    /// `None` if it serves no webhooks on this machine.
+    pub fn webhook_address(&self) -> Result<Option<Address>, ControllerError> {
+        let Some(webhooks) = self.spec.webhooks.as_ref().filter(|_| !self.is_in_cluster) else {
+            return Ok(None);
+        };
+        let (host, port) = (webhooks.host.name(), self.port(&webhooks.port)?);
+        let origin = match &self.relay {
+            Some(relay) => format!("https://{}/", relay.address),
+            None => format!("https://{host}:{port}/"),
+        };
+        Ok(Some(Address { origin, host, port }))
     }
 
-    pub fn metrics_url(&self) -> Result<Option<String>, ControllerError> {
-        self.spec
-            .metrics_port
-            .as_ref()
-            .map(|port| Ok(format!("http://127.0.0.1:{}/metrics", self.port(port)?)))
-            .transpose()
+    pub fn metrics(&self) -> Result<Option<Metrics>, ControllerError> {
+        let port = self.spec.metrics_port.as_ref().map(|port| self.port(port));
+        let url = |port| Metrics::Local(format!("http://127.0.0.1:{port}/metrics"));
+        Ok(port.transpose()?.map(url))
     }
 
-    pub(super) fn controller(
+    pub(super) fn mode_arguments(&self, mode: Option<&str>) -> Result<Vec<String>, EvalError> {
+        let further = mode.and_then(|mode| self.spec.modes.get(mode));
+        let rendered = further
+            .into_iter()
+            .flatten()
+            .map(|text| self.render(text, Path::new("")));
+        rendered.collect()
+    }
+
+    pub(super) fn executable(&self) -> Result<Executable, EvalError> {
+        let is_manager = mentions_manager(&self.spec.program);
+        match (&self.program, &self.controller_manager) {
+            (Some(named), _) => Ok(named.clone()),
+            (None, Some(manager)) if is_manager && manager.is_image() => Ok(manager.clone()),
+            _ => Ok(Executable::File(
+                self.render(&self.spec.program, Path::new(""))?.into(),
+            )),
+        }
+    }
+
+    pub(super) fn is_in_container(&self) -> bool {
+        let manager = self.controller_manager.as_ref();
+        let named = self
+            .program
+            .as_ref()
+            .or(manager.filter(|_| mentions_manager(&self.spec.program)));
+        named.is_some_and(Executable::is_image)
+    }
+
+    pub(super) fn job(
         &self,
         mode: Option<&str>,
-        home: &Path,
         kubeconfig: &Path,
-    ) -> Result<Command, EvalError> {
-        let program = match &self.program {
-            Some(program) => program.clone(),
-            None => self.render(&self.spec.program, kubeconfig)?.into(),
-        };
-        let mut command = isolated(&program, home, kubeconfig);
+    ) -> Result<Job, ControllerError> {
+        let mut job = Job::default();
         let further = mode.and_then(|mode| self.spec.modes.get(mode));
         for argument in self.spec.args.iter().chain(further.into_iter().flatten()) {
-            command.arg(self.render(argument, kubeconfig)?);
+            job.arguments.push(self.render(argument, kubeconfig)?);
         }
         for (name, value) in &self.spec.env {
-            command.env(name, self.render(value, kubeconfig)?);
+            job.environment
+                .push((name.clone(), self.render(value, kubeconfig)?));
         }
-        Ok(command)
+        let webhook_port = self.spec.webhooks.iter().map(|webhooks| &webhooks.port);
+        for port in webhook_port.chain(&self.spec.metrics_port) {
+            job.ports.push(self.port(port)?);
+        }
+        if self.ca_pem.is_none() {
+            job.writable = Some(CERTIFICATES_IN_CONTAINER);
+            return Ok(job);
+        }
+        for name in CERTIFICATE_FILES {
+            let path = format!("{CERTIFICATES_IN_CONTAINER}/{name}");
+            job.files.push((path, self.certificate_file(name)?));
+        }
+        Ok(job)
     }
 
-    /// `None` if there is no kube-controller-manager.
-    pub(super) fn children(&self, home: &Path, kubeconfig: &Path) -> Option<Command> {
-        let mut command = isolated(self.controller_manager.as_ref()?, home, kubeconfig);
-        command.arg("--kubeconfig").arg(kubeconfig);
-        command.arg(format!(
-            "--controllers={}",
-            self.spec.kubernetes_children().join(",")
-        ));
-        command.args([
+    pub(super) fn childrens_job(&self, kubeconfig: &Path) -> Job {
+        let own = [
+            format!("--kubeconfig={}", kubeconfig.display()),
+            format!(
+                "--controllers={}",
+                self.spec.kubernetes_children().join(",")
+            ),
+        ];
+        let common = [
             "--leader-elect=false",
             "--bind-address=127.0.0.1",
             "--secure-port=0",
-        ]);
-        command.args(["--kube-api-qps=1000", "--kube-api-burst=2000"]);
-        Some(command)
+            "--kube-api-qps=1000",
+            "--kube-api-burst=2000",
+        ];
+        Job {
+            arguments: own.into_iter().chain(common.map(str::to_owned)).collect(),
+            ..Job::default()
+        }
     }
 }
 
-fn isolated(program: &Path, home: &Path, kubeconfig: &Path) -> Command {
-    let mut command = Command::new(program);
-    command
-        .env_clear()
-        .envs(std::env::vars_os().filter(|(name, _)| !leads_elsewhere(name)));
-    command.env("HOME", home).env("KUBECONFIG", kubeconfig);
-    command
-}
-
-/// Variables by which a client could find another cluster, or a route around loopback.
-fn leads_elsewhere(name: &OsStr) -> bool {
-    let name = name.to_string_lossy().to_uppercase();
-    name.starts_with("KUBERNETES_") || name.starts_with("XDG_") || name.ends_with("_PROXY")
+fn mentions_manager(template: &Template<scope::Launch>) -> bool {
+    let expressions = template.expressions();
+    let mut fields = expressions.iter().flat_map(|e| e.fields_of("binaries"));
+    fields.any(|field| field == "controllerManager")
 }

@@ -30,6 +30,17 @@ impl Log {
         }
     }
 
+    /// Its last lines since `start`, as the end of a message.
+    pub fn last_output(&self, start: Instant) -> String {
+        const LAST_LINES: usize = 20;
+        let lines = self.since(start, LAST_LINES, |_| true);
+        if lines.is_empty() {
+            return "It printed nothing.".to_owned();
+        }
+        let indented = |text: String, (_, line): &(Instant, String)| text + "\n  " + line;
+        lines.iter().fold("Its last output:".to_owned(), indented)
+    }
+
     /// The last `most` lines since `start` that `keep` accepts, oldest first.
     pub fn since(
         &self,

@@ -1,11 +1,15 @@
 //! The controller under test, as a process that can be started, stopped and killed.
 
 mod account;
+mod canary;
 mod conversion;
+mod deployed;
 mod install;
+mod instance;
 mod launch;
 mod log;
 mod metrics;
+mod subject;
 mod webhooks;
 
 use std::future::pending;
@@ -17,23 +21,23 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
-use tokio::process::Command;
 use tokio::time::{Instant, timeout};
 
 pub use account::sign_in;
-pub use install::{install, register, warm_up};
-pub use launch::{Launch, NO_CONTROLLER_MANAGER};
+pub use deployed::Deployed;
+pub use install::{install, register, supply_secrets, warm_up};
+pub use instance::{Executable, Instance};
+pub use launch::{Launch, NO_CONTROLLER_MANAGER, Reach};
 pub use log::Log;
-pub use metrics::scrape;
+pub use metrics::Metrics;
+pub use subject::{Own, Subject};
 pub use webhooks::Probe;
 
-use crate::cluster::Api;
+use crate::cluster::{ContainerError, Job};
 use crate::history::{Actor, Redactor};
-use crate::process::{Process, ScratchDir};
 use crate::proxy::{Proxy, ProxyError, Session};
 use crate::spec::{EvalError, Signal};
-
-const LAST_LINES: usize = 20;
+use crate::tenant::Tenant;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ControllerError {
@@ -41,6 +45,8 @@ pub enum ControllerError {
     Folder(#[from] io::Error),
     #[error(transparent)]
     Proxy(#[from] ProxyError),
+    #[error(transparent)]
+    Container(#[from] ContainerError),
     #[error("the profile's `controller` is wrong: {0}")]
     Profile(#[from] EvalError),
     #[error("the profile's `children` can't run: {NO_CONTROLLER_MANAGER}")]
@@ -67,6 +73,10 @@ pub enum ControllerError {
     Install { what: String, problem: String },
     #[error("the controller's webhooks do not answer: {problem}. {output}")]
     Admission { problem: String, output: String },
+    #[error("could not listen on --host-address {0}: {1}; give an address of this machine")]
+    HostAddress(std::net::Ipv4Addr, io::Error),
+    #[error("the controller's pod: {0}")]
+    Pod(String),
     #[error("the child `{name}` did not start: {source}")]
     Child { name: String, source: Box<Self> },
     #[error("{0}")]
@@ -99,16 +109,15 @@ impl std::fmt::Display for Exit {
 
 struct Running {
     actor: Actor,
-    process: Process,
+    instance: Instance,
     session: Arc<Session>,
     started: Instant,
     log: Arc<Log>,
-    _folder: ScratchDir,
 }
 
 impl Running {
     async fn exited(&self) -> Exit {
-        let status = self.process.exited().await.to_string();
+        let status = self.instance.exited().await;
         Exit {
             actor: self.actor,
             status,
@@ -117,21 +126,13 @@ impl Running {
     }
 
     fn last_output(&self) -> String {
-        let lines = self.log.since(self.started, LAST_LINES, |_| true);
-        if lines.is_empty() {
-            return "It printed nothing.".to_owned();
-        }
-        lines
-            .iter()
-            .fold("Its last output:".to_owned(), |text, (_, line)| {
-                text + "\n  " + line
-            })
+        self.log.last_output(self.started)
     }
 }
 
 /// How to tell that a controller is at work.
 pub struct Readiness {
-    pub api: Api,
+    pub tenant: Arc<Tenant>,
     /// The workload's resource, which it must watch.
     pub watched: String,
     pub probe: Probe,
@@ -149,8 +150,6 @@ pub struct Controller {
     running: Option<Running>,
     /// kube-controller-manager.
     children: Option<Running>,
-    /// The controllers of other profiles.
-    adopted: Vec<Self>,
 }
 
 impl Controller {
@@ -170,7 +169,6 @@ impl Controller {
             mode: None,
             running: None,
             children: None,
-            adopted: Vec::new(),
         }
     }
 
@@ -185,11 +183,6 @@ impl Controller {
         Ok(self)
     }
 
-    /// Keeps children for as long as this one lasts.
-    pub fn adopt(&mut self, children: Vec<Self>) {
-        self.adopted = children;
-    }
-
     pub fn log(&self) -> Arc<Log> {
         Arc::clone(&self.log)
     }
@@ -201,12 +194,13 @@ impl Controller {
     /// Starts it unless it runs in that mode, and waits until it is at work.
     pub async fn start(&mut self, mode: Option<&str>) -> Result<(), ControllerError> {
         if self.children.is_none() && !self.launch.spec.kubernetes_children().is_empty() {
-            let command = |home: &Path, config: &Path| {
-                self.launch
-                    .children(home, config)
-                    .ok_or(ControllerError::NoChildren)
-            };
-            self.children = Some(self.spawn(Actor::Child, Arc::default(), command)?);
+            let manager = self.launch.controller_manager.as_ref();
+            let manager = manager.ok_or(ControllerError::NoChildren)?;
+            let job = |kubeconfig: &Path| Ok(self.launch.childrens_job(kubeconfig));
+            self.children = Some(
+                self.spawn(Actor::Child, Arc::default(), manager, job)
+                    .await?,
+            );
         }
         if self.mode.as_deref() != mode {
             self.stop(Signal::Kill).await;
@@ -215,9 +209,10 @@ impl Controller {
         if self.running.is_some() {
             return Ok(());
         }
-        let running = self.spawn(self.actor, self.log(), |home, config| {
-            Ok(self.launch.controller(mode, home, config)?)
-        })?;
+        let (executable, job) = (self.launch.executable()?, |kubeconfig: &Path| {
+            self.launch.job(mode, kubeconfig)
+        });
+        let running = self.spawn(self.actor, self.log(), &executable, job).await?;
         tokio::select! {
             exit = running.exited() => return Err(ControllerError::Exited(exit)),
             ready = self.until_ready(&running) => ready?,
@@ -228,7 +223,7 @@ impl Controller {
 
     async fn until_ready(&self, running: &Running) -> Result<(), ControllerError> {
         let Readiness {
-            api,
+            tenant,
             watched,
             probe,
             patience,
@@ -243,44 +238,48 @@ impl Controller {
         let Some(address) = self.launch.webhook_address()? else {
             return Ok(());
         };
-        let answered = webhooks::until_answering(api, address, probe, *patience).await;
+        let answered = webhooks::until_answering(tenant, Some(address), probe, *patience).await;
         answered.map_err(|problem| ControllerError::Admission {
             problem,
             output: running.last_output(),
         })?;
         if self.launch.ca_pem.is_none() {
-            webhooks::copy_configurations(api, address).await?;
+            webhooks::copy_configurations(tenant).await?;
         }
         Ok(())
     }
 
-    fn spawn(
+    async fn spawn(
         &self,
         actor: Actor,
         log: Arc<Log>,
-        command: impl FnOnce(&Path, &Path) -> Result<Command, ControllerError>,
+        executable: &Executable,
+        job: impl FnOnce(&Path) -> Result<Job, ControllerError>,
     ) -> Result<Running, ControllerError> {
-        let (folder, session) = (ScratchDir::new()?, self.proxy.admit(actor)?);
+        let session = self.proxy.admit(actor)?;
         self.redactor.lock().learn(&session.token);
-        let (home, kubeconfig) = (folder.path().join("home"), folder.path().join("kubeconfig"));
-        std::fs::create_dir(&home)?;
-        std::fs::write(&kubeconfig, self.proxy.kubeconfig(&session))?;
-        let command = command(&home, &kubeconfig)?;
-        let program = command.as_std().get_program().into();
-        let (started, sink) = (Instant::now(), Arc::clone(&log));
-        let process = Process::spawn(command, move |line| sink.push(line));
-        let process = process.map_err(|source| ControllerError::Spawn {
-            actor,
-            program,
-            source,
+        let (kubeconfig, started, sink) = (
+            self.proxy.kubeconfig(&session),
+            Instant::now(),
+            Arc::clone(&log),
+        );
+        let instance = executable.start(actor, &kubeconfig, job, move |line| sink.push(line));
+        let instance = instance.await.map_err(|error| match error {
+            ControllerError::Container(ContainerError::ExitedAtOnce) => {
+                ControllerError::Exited(Exit {
+                    actor,
+                    status: "at once".to_owned(),
+                    output: log.last_output(started),
+                })
+            }
+            other => other,
         })?;
         Ok(Running {
             actor,
-            process,
+            instance,
             session,
             started,
             log,
-            _folder: folder,
         })
     }
 
@@ -292,15 +291,14 @@ impl Controller {
             } else {
                 Duration::ZERO
             };
-            running.process.stop(grace).await;
+            running.instance.stop(grace).await;
             self.proxy.revoke(&running.session).await;
         }
     }
 
-    /// Resolves if it, or a child controller, ends unasked. Cancel-safe.
+    /// Resolves if it, or its kube-controller-manager, ends unasked. Cancel-safe.
     pub async fn exited(&self) -> Exit {
-        let family = self.adopted.iter().chain([self]);
-        let all = family.flat_map(|one| one.running.iter().chain(&one.children));
+        let all = self.running.iter().chain(&self.children);
         let mut exits: FuturesUnordered<_> = all.map(Running::exited).collect();
         match exits.next().await {
             Some(exit) => exit,

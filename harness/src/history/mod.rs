@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::spec::Site;
+
 pub use entry::{Actor, Change, Entry, Event, Request, version_of};
 pub use file::HistoryError;
 pub use redact::{Redactor, mask_secrets};
@@ -31,6 +33,8 @@ pub struct Header {
     pub strategy: String,
     pub scenario: Value,
     pub profile: Value,
+    #[serde(default, skip_serializing_if = "Site::is_default")]
+    pub site: Site,
 }
 
 impl Header {

@@ -1,5 +1,6 @@
 //! Gathers the objects that a profile installs, before any cluster is started.
 
+mod deployment;
 mod edit;
 mod read;
 mod render;
@@ -8,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+pub use self::deployment::{Deployment, service_names};
 pub use self::read::{parse, read_file, read_folder};
 use crate::cluster::Version;
-use crate::spec::{Controller, Definition, Install, Profile, Source, suggest};
+use crate::spec::{Controller, Definition, Hosting, Install, Profile, Source, suggest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
@@ -46,7 +48,7 @@ pub fn gather(profile: &Profile, around: &Surroundings<'_>) -> Result<Vec<Value>
         return Ok(Vec::new());
     };
     let mut objects: Vec<Value> = Vec::new();
-    for entry in &controller.install {
+    for entry in &entries(controller, profile.site.hosting) {
         if let Some(path) = entry.path().filter(|p| entry.is_in_checkout && !p.exists()) {
             return Err(ManifestError::NoCheckout {
                 profile: profile.name.clone(),
@@ -69,6 +71,17 @@ pub fn gather(profile: &Profile, around: &Surroundings<'_>) -> Result<Vec<Value>
         problem,
     })?;
     Ok(objects)
+}
+
+fn entries(controller: &Controller, hosting: Hosting) -> Vec<Install> {
+    let mut entries = controller.install.clone();
+    if hosting == Hosting::Deployed {
+        for entry in &mut entries {
+            entry.omit.retain(|omit| omit != "Deployment");
+        }
+        entries.extend(controller.deploy.iter().cloned());
+    }
+    entries
 }
 
 fn objects_of(entry: &Install, around: &Surroundings<'_>) -> Result<Vec<Value>, String> {

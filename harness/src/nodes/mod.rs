@@ -1,32 +1,70 @@
-//! One lane's simulated nodes: a scheduler, a volume binder and a patient kubelet.
+//! One lane's nodes, simulated or real, made patient.
 //!
 //! They are fed the lane's changes and answer with writes. *Chores* are done at once. *Moves* make
 //! a pod ready or let it go, and wait until the controller has shown all that it would do without.
 
-mod kubelet;
+mod pod;
 mod queue;
-mod scheduler;
-mod writes;
+pub mod real;
+mod simulated;
+mod write;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::kubelet::Happening;
 pub use self::queue::Move;
 use self::queue::Queue;
-pub use self::writes::NodeWrite;
+pub use self::simulated::Simulated;
+pub use self::write::NodeWrite;
 use crate::history::Change;
-use crate::spec::{Breakage, Keep, Kubelet, Pace, items};
+use crate::spec::{Breakage, Keep, Kubelet, Pace};
+
+/// By UID.
+pub type Claims = HashMap<String, Arc<Value>>;
+
+/// What simulated and real nodes do differently.
+pub trait Machines: Send + Sync {
+    fn observe_node(&mut self, _: &Change) {}
+
+    /// Puts the node with this number into the lane's pool, or takes it out.
+    fn set_member(&mut self, number: i64, is_member: bool) -> Option<NodeWrite>;
+
+    fn claim_chores(&mut self, claim: &Value) -> Vec<NodeWrite>;
+
+    fn pod_chore(&mut self, _: &Value, _: &Claims, _: Kubelet) -> Option<NodeWrite> {
+        None
+    }
+
+    fn next_move(&self, pod: &Value) -> Option<Move>;
+
+    /// No write means that it can't be made just now.
+    fn make(&mut self, pod: &Value, next: Move, kubelet: Kubelet) -> Vec<NodeWrite>;
+
+    fn breaking(&self, pod: &Value, how: Breakage, kubelet: Kubelet) -> Option<NodeWrite>;
+
+    /// Forgets a write that had no effect.
+    fn retry(&mut self, _: &NodeWrite) {}
+
+    /// Whether the pod is about to change with no write of ours.
+    fn is_at_work_on(&self, _: &Value, _: &Claims) -> bool {
+        false
+    }
+
+    /// Why a unit can't run or be paced, through no fault of the controller.
+    fn trouble_with(&self, _: &Value) -> Option<String> {
+        None
+    }
+}
 
 pub struct Nodes {
-    lane: String,
+    machines: Box<dyn Machines>,
     pub kubelet: Kubelet,
-    /// By name.
-    machines: BTreeMap<String, Arc<Value>>,
-    /// These two by UID.
-    claims: HashMap<String, Arc<Value>>,
+    /// Why the lane can't go on.
+    pub trouble: Option<String>,
+    claims: Claims,
+    /// By UID.
     pods: HashMap<String, Arc<Value>>,
     queue: Queue,
     /// The pods and claims that have changed since their chores were last looked at.
@@ -36,17 +74,15 @@ pub struct Nodes {
     written: HashSet<String>,
     /// Pods that a scenario has made unready.
     broken: HashSet<String>,
-    machines_made: i64,
     pool_size: i64,
-    bindings: usize,
 }
 
 impl Nodes {
-    pub fn new(lane: &str, seed: u64) -> Self {
+    pub fn new(machines: Box<dyn Machines>, seed: u64) -> Self {
         Self {
-            lane: lane.to_owned(),
+            machines,
             kubelet: Kubelet::default(),
-            machines: BTreeMap::new(),
+            trouble: None,
             claims: HashMap::new(),
             pods: HashMap::new(),
             queue: Queue::new(seed),
@@ -54,9 +90,7 @@ impl Nodes {
             unscheduled: BTreeSet::new(),
             written: HashSet::new(),
             broken: HashSet::new(),
-            machines_made: 0,
             pool_size: 0,
-            bindings: 0,
         }
     }
 
@@ -68,13 +102,18 @@ impl Nodes {
         );
         let by_uid = match change.kind.as_str() {
             "Pod" => {
-                let next = object.as_deref().and_then(next_move);
+                let next = object
+                    .as_deref()
+                    .and_then(|pod| self.machines.next_move(pod));
                 self.queue.set(
                     uid,
                     version,
                     next,
                     next == Some(Move::Ready) && self.broken.contains(uid),
                 );
+                if self.trouble.is_none() && version.is_some() {
+                    self.trouble = self.machines.trouble_with(&change.object);
+                }
                 &mut self.pods
             }
             "PersistentVolumeClaim" => {
@@ -83,10 +122,7 @@ impl Nodes {
             }
             "Node" => {
                 self.changed.append(&mut self.unscheduled);
-                self.machines.remove(change.name());
-                self.machines
-                    .extend(object.map(|node| (change.name().to_owned(), node)));
-                return;
+                return self.machines.observe_node(change);
             }
             _ => return,
         };
@@ -98,14 +134,10 @@ impl Nodes {
 
     /// The writes that give the lane's pods `size` nodes to run on.
     pub fn resize(&mut self, size: i64) -> Vec<NodeWrite> {
-        let numbers = self.pool_size.min(size)..self.pool_size.max(size);
-        let writes = numbers.map(|number| match format!("{}-{number}", self.lane) {
-            name if number >= self.machines_made => writes::create_node(&self.lane, &name),
-            name => writes::set_pool(&name, (number < size).then_some(&self.lane)),
-        });
-        let writes = writes.collect();
-        (self.pool_size, self.machines_made) = (size, self.machines_made.max(size));
-        writes
+        let before = std::mem::replace(&mut self.pool_size, size);
+        (before.min(size)..before.max(size))
+            .filter_map(|number| self.machines.set_member(number, number < size))
+            .collect()
     }
 
     pub fn chores(&mut self) -> Vec<NodeWrite> {
@@ -114,12 +146,9 @@ impl Nodes {
             if self.written.contains(&uid) {
                 continue;
             }
-            chores.extend(
-                self.claims
-                    .get(&uid)
-                    .into_iter()
-                    .flat_map(|claim| writes::bind_claim(&self.lane, claim)),
-            );
+            if let Some(claim) = self.claims.get(&uid) {
+                chores.extend(self.machines.claim_chores(claim));
+            }
             chores.extend(self.pod_chore(uid));
         }
         self.written
@@ -131,57 +160,26 @@ impl Nodes {
     }
 
     fn pod_chore(&mut self, uid: String) -> Option<NodeWrite> {
-        let pod = self
-            .pods
-            .get(&uid)
-            .filter(|pod| !is_terminating(pod) && !kubelet::is_finished(pod))?;
-        if !pod["spec"]["nodeName"].is_null() {
-            return writes::status(
-                pod,
-                if kubelet::has_started(pod) {
-                    Happening::Nothing
-                } else {
-                    Happening::Start
-                },
-                self.kubelet,
-            );
-        }
-        let is_bound = |name: &Value| {
-            self.claims
-                .values()
-                .any(|c| c["metadata"]["name"] == *name && c["status"]["phase"] == "Bound")
-        };
-        let mut claims = items(&pod["spec"]["volumes"])
-            .filter_map(|volume| volume.pointer("/persistentVolumeClaim/claimName"));
-        let is_free =
-            claims.all(is_bound) && items(&pod["spec"]["schedulingGates"]).next().is_none();
-        let fitting: Vec<&String> = self
-            .machines
-            .iter()
-            .filter(|(_, node)| scheduler::fits(pod, node))
-            .map(|(name, _)| name)
-            .collect();
-        if !is_free || fitting.is_empty() {
+        let pod = self.pods.get(&uid)?;
+        let chore = self.machines.pod_chore(pod, &self.claims, self.kubelet);
+        if chore.is_none() && pod["spec"]["nodeName"].is_null() {
             self.unscheduled.insert(uid);
-            return None;
         }
-        self.bindings += 1;
-        Some(writes::bind(pod, fitting[self.bindings % fitting.len()]))
+        chore
     }
 
     /// Lets up to `most` pods move.
     pub fn moves(&mut self, most: usize) -> Vec<NodeWrite> {
-        let free = self
-            .queue
-            .free(self.kubelet.order)
-            .into_iter()
-            .filter(|(uid, _)| !self.written.contains(uid));
-        let write = |(uid, next): (String, Move)| match (self.pods.get(&uid)?, next) {
-            (pod, Move::Restart) => writes::status(pod, Happening::Start, self.kubelet),
-            (pod, Move::Ready) => writes::status(pod, Happening::Ready, self.kubelet),
-            (pod, Move::FinishDeletion) => Some(writes::finish_deletion(pod)),
-        };
-        let moves: Vec<NodeWrite> = free.filter_map(write).take(most).collect();
+        let free = self.queue.free(self.kubelet.order).into_iter();
+        let moves: Vec<NodeWrite> = free
+            .filter(|(uid, _)| !self.written.contains(uid))
+            .filter_map(|(uid, next)| {
+                Some(self.machines.make(self.pods.get(&uid)?, next, self.kubelet))
+            })
+            .filter(|writes| !writes.is_empty())
+            .take(most)
+            .flatten()
+            .collect();
         self.written
             .extend(moves.iter().filter_map(|write| write.subject.clone()));
         moves
@@ -192,8 +190,16 @@ impl Nodes {
         self.written.is_empty()
     }
 
+    /// A pod that a real scheduler or kubelet has yet to act on.
+    pub fn awaited(&self) -> Option<&Value> {
+        let mut pods = self.pods.values().map(AsRef::as_ref);
+        pods.find(|pod| self.machines.is_at_work_on(pod, &self.claims))
+    }
+
     /// A write had no effect, so no event will come; its subject is looked at again.
     pub fn retry(&mut self, write: &NodeWrite) {
+        self.machines.retry(write);
+        self.changed.extend(self.claims.keys().cloned());
         if let Some(uid) = &write.subject {
             self.written.remove(uid);
             self.changed.insert(uid.clone());
@@ -217,33 +223,9 @@ impl Nodes {
     /// The write that breaks a pod. One made unready stays so until `release`.
     pub fn breaking(&mut self, uid: &str, how: Breakage) -> Option<NodeWrite> {
         let pod = self.pods.get(uid)?;
-        match how {
-            Breakage::Unready => {
-                self.broken.insert(uid.to_owned());
-                writes::status(pod, Happening::Unready, self.kubelet)
-            }
-            Breakage::Failed => writes::status(pod, Happening::Exit { code: 1 }, self.kubelet),
-            Breakage::Succeeded => writes::status(pod, Happening::Exit { code: 0 }, self.kubelet),
-            Breakage::Deleted => Some(writes::start_deletion(pod)),
+        if how == Breakage::Unready {
+            self.broken.insert(uid.to_owned());
         }
+        self.machines.breaking(pod, how, self.kubelet)
     }
-}
-
-fn next_move(pod: &Value) -> Option<Move> {
-    if is_terminating(pod) {
-        // With no grace left, only finalizers hold it, and those are not the kubelet's.
-        return (pod["metadata"]["deletionGracePeriodSeconds"] != 0)
-            .then_some(Move::FinishDeletion);
-    }
-    if kubelet::is_finished(pod) || !kubelet::has_started(pod) {
-        None
-    } else if kubelet::runs_old_image(pod) {
-        Some(Move::Restart)
-    } else {
-        (!kubelet::containers_ready(pod)).then_some(Move::Ready)
-    }
-}
-
-fn is_terminating(object: &Value) -> bool {
-    !object["metadata"]["deletionTimestamp"].is_null()
 }

@@ -15,12 +15,23 @@ pub struct Guard(Child);
 impl Guard {
     /// Starts a shell that will run `clean_up`, with `arguments` as `$1` and so on.
     pub fn spawn(clean_up: &str, arguments: &[&OsStr]) -> io::Result<Self> {
-        let script = format!("trap '' TERM INT HUP QUIT; echo; read _; {clean_up}");
-        let shell = Command::new("/bin/sh")
+        let mut shell = Command::new("/bin/sh");
+        shell.env_clear();
+        shell.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        Self::start(shell, clean_up, arguments)
+    }
+
+    /// The same, for a clean-up that needs the user's settings.
+    pub fn with_environment(clean_up: &str, arguments: &[&OsStr]) -> io::Result<Self> {
+        Self::start(Command::new("/bin/sh"), clean_up, arguments)
+    }
+
+    fn start(mut shell: Command, clean_up: &str, arguments: &[&OsStr]) -> io::Result<Self> {
+        let script =
+            format!("trap '' TERM INT HUP QUIT; echo; read _; exec >/dev/null; {clean_up}");
+        let shell = shell
             .args(["-c", &script, "rollcheck-guard"])
             .args(arguments)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .current_dir("/")
             .process_group(0)
             .stdin(Stdio::piped())

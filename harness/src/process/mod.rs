@@ -12,4 +12,5 @@ mod scratch;
 mod tests;
 
 pub use child::Process;
+pub use guard::Guard;
 pub use scratch::ScratchDir;

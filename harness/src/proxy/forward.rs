@@ -18,6 +18,7 @@ use super::target::Target;
 use super::{Session, Shared, watch};
 use crate::cluster::ApiError;
 use crate::spec::Verb;
+use crate::tenant::Tenant;
 
 pub type Body = UnsyncBoxBody<Bytes, kube::Error>;
 
@@ -46,6 +47,14 @@ pub async fn handle(
     let target = Target::of(&head.method, &head.uri);
     prepare(&mut head, target.is_some(), upgrade.is_some());
     if let Some(target) = &target {
+        if shared
+            .confinement
+            .as_ref()
+            .is_some_and(|tenant| trespasses(target, tenant))
+        {
+            let message = "rollcheck lets the controller change only what this run has made";
+            return Ok(whole(refusal(403, message)));
+        }
         let mut expired = session.expired.lock();
         match target.verb {
             Verb::Watch if target.resumes && expired.contains(&target.resource) => {
@@ -82,6 +91,21 @@ pub async fn handle(
         }
     };
     Ok(response.unwrap_or_else(|error| whole(refusal(503, &error.to_string()))))
+}
+
+fn trespasses(target: &Target, tenant: &Tenant) -> bool {
+    let plural = target.resource.split('/').next().unwrap_or_default();
+    let is_harmless = match plural {
+        "events" | "leases" => matches!(target.verb, Verb::Create | Verb::Update | Verb::Patch),
+        // These are questions, and store nothing.
+        _ => {
+            target.namespace.is_empty()
+                && (plural == "tokenreviews" || plural.ends_with("accessreviews"))
+        }
+    };
+    (target.verb.is_write() || target.is_stream())
+        && !is_harmless
+        && !tenant.owns(&target.namespace, plural, &target.name)
 }
 
 /// Swaps the client's credentials for ours, and asks for replies that we can read.
@@ -156,4 +180,33 @@ fn whole(mut response: Response<Bytes>) -> Response<Body> {
             .map_err(|never| match never {})
             .boxed_unsync()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::cluster::Api;
+
+    #[rstest]
+    #[case("POST /api/v1/namespaces/lane-abc-000001/pods", false)]
+    #[case("POST /api/v1/namespaces/lane-xyz-000001/pods", true)]
+    #[case("GET /api/v1/namespaces/shop/pods", false)]
+    #[case("DELETE /api/v1/namespaces/shop/pods/a", true)]
+    #[case("GET /api/v1/namespaces/shop/pods/a/exec", true)]
+    #[case("PATCH /api/v1/nodes/a", true)]
+    #[case("DELETE /api/v1/persistentvolumes", true)]
+    #[case("PUT /apis/coordination.k8s.io/v1/namespaces/shop/leases/a", false)]
+    #[case("DELETE /apis/coordination.k8s.io/v1/namespaces/shop/leases/a", true)]
+    #[case("POST /apis/authorization.k8s.io/v1/subjectaccessreviews", false)]
+    #[tokio::test]
+    async fn only_what_the_run_has_made_may_be_changed(#[case] line: &str, #[case] expected: bool) {
+        let mut config = kube::Config::new("http://127.0.0.1:1".parse().unwrap());
+        config.root_cert = Some(Vec::new());
+        let tenant = Tenant::new(Api::new(&config).unwrap(), Some("abc".into()));
+        let (method, uri) = line.split_once(' ').unwrap();
+        let target = Target::of(&method.parse().unwrap(), &uri.parse().unwrap()).unwrap();
+        assert_eq!(trespasses(&target, &tenant), expected);
+    }
 }

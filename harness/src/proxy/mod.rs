@@ -33,9 +33,10 @@ pub use session::Session;
 pub use watch::{Ending, Impairment, WatchTarget, Watches};
 
 use crate::cluster::{
-    Api, ApiError, Identity, crypto_provider, kubeconfig, random_token, self_signed_for_loopback,
+    Api, ApiError, Identity, crypto_provider, kubeconfig, random_token, self_signed,
 };
 use crate::history::Actor;
+use crate::tenant::Tenant;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProxyError {
@@ -61,6 +62,8 @@ struct Shared {
     api: Api,
     /// The controller's, unless it is an administrator.
     account: Option<Arc<Account>>,
+    /// Whose objects alone may be written to, in a cluster that holds others' too.
+    confinement: Option<Arc<Tenant>>,
     sessions: Mutex<HashMap<String, Arc<Session>>>,
     gates: Mutex<HashMap<String, Arc<Gate>>>,
     watches: Watches,
@@ -84,13 +87,18 @@ impl Shared {
 }
 
 impl Proxy {
-    pub async fn start(api: Api, account: Option<Arc<Account>>) -> Result<Self, ProxyError> {
-        let identity = self_signed_for_loopback()?;
+    pub async fn start(
+        api: Api,
+        account: Option<Arc<Account>>,
+        confinement: Option<Arc<Tenant>>,
+    ) -> Result<Self, ProxyError> {
+        let identity = self_signed(&[])?;
         let acceptor = acceptor(&identity)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let shared = Arc::new(Shared {
             api,
             account,
+            confinement,
             sessions: Mutex::default(),
             gates: Mutex::default(),
             watches: Watches::default(),

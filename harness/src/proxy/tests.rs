@@ -41,7 +41,7 @@ fn map(name: &str) -> Value {
 
 impl Bench {
     async fn new(admin: &Api) -> Self {
-        let proxy = Proxy::start(admin.clone(), None).await.unwrap();
+        let proxy = Proxy::start(admin.clone(), None, None).await.unwrap();
         let session = proxy.admit(Actor::Controller).unwrap();
         let (sender, events) = unbounded_channel();
         let gate = proxy.open_lane("default", Arc::new(move |event| drop(sender.send(event))));

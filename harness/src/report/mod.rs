@@ -41,6 +41,9 @@ pub struct Report {
     pub rollcheck: String,
     pub profile: String,
     pub kubernetes: Option<String>,
+    /// As `--cluster` names it.
+    #[serde(default = "envtest")]
+    pub cluster: String,
     pub command: String,
     pub seed: u64,
     pub strict: bool,
@@ -53,6 +56,10 @@ pub struct Report {
     pub counts: Counts,
     pub problems: Vec<Problem>,
     pub cases: Vec<Case>,
+}
+
+fn envtest() -> String {
+    "envtest".to_owned()
 }
 
 /// Something that went wrong with the run as a whole.
@@ -83,6 +90,7 @@ impl Report {
             rollcheck: env!("CARGO_PKG_VERSION").to_owned(),
             profile,
             kubernetes: None,
+            cluster: envtest(),
             command: String::new(),
             seed: 0,
             strict: false,

@@ -9,8 +9,8 @@ use include_dir::{Dir, include_dir};
 use serde_json::Value;
 
 use crate::cluster::Version;
-use crate::manifests::{self, ManifestError, Surroundings};
-use crate::spec::{Controller, Document, Profile, SpecError, items, suggest};
+use crate::manifests::{self, Deployment, ManifestError, Surroundings};
+use crate::spec::{Controller, Document, Hosting, Profile, SpecError, items, suggest};
 
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
@@ -177,8 +177,17 @@ pub fn check_known_failures(profile: &Profile) -> Result<(), InputError> {
 #[derive(Default)]
 pub struct Installation {
     pub manifests: Vec<Value>,
+    /// Taken from among those, if the controller is to run in the cluster.
+    pub deployment: Option<Deployment>,
     /// The other profiles whose controllers it relies on, each with its own manifests.
     pub children: Vec<(Profile, Vec<Value>)>,
+}
+
+impl Installation {
+    pub fn all_manifests(&self) -> impl Iterator<Item = &[Value]> {
+        let children = self.children.iter().map(|(_, manifests)| &manifests[..]);
+        children.chain([&self.manifests[..]])
+    }
 }
 
 pub fn installation(
@@ -200,11 +209,31 @@ pub fn installation(
         manifests::gather(profile, &surroundings)
     };
     let mut children = Vec::new();
-    let manifests = gather(profile, None)?;
+    let mut manifests = match gather(profile, None) {
+        // Nothing is installed then, and without `detect` nothing is read from the CRD.
+        Err(ManifestError::NoCheckout { .. })
+            if profile.site.hosting == Hosting::Installed && profile.detect.0.is_empty() =>
+        {
+            Vec::new()
+        }
+        gathered => gathered?,
+    };
+    let deployed = profile
+        .controller
+        .as_ref()
+        .filter(|_| profile.site.hosting == Hosting::Deployed);
+    let deployment = deployed.map(|controller| Deployment::take(&mut manifests, controller));
+    let deployment = deployment
+        .transpose()
+        .map_err(|problem| ManifestError::Misfit {
+            profile: profile.name.clone(),
+            problem,
+        })?;
     for listed in profile
         .controller
         .iter()
         .flat_map(Controller::child_profiles)
+        .filter(|_| profile.site.hosting != Hosting::Installed)
     {
         let document = profile_document(&listed.profile, &listed.listed_in)?;
         let child = load_profile(document, &listed.settings())?;
@@ -217,6 +246,7 @@ pub fn installation(
     }
     Ok(Installation {
         manifests,
+        deployment,
         children,
     })
 }

@@ -1,7 +1,9 @@
 //! Runs a plan: starts the cluster, the proxy and the controller, plays every try in a lane, and
 //! stores what the checker makes of it.
 
+mod cast;
 pub mod catalog;
+mod executables;
 mod execute;
 mod lane;
 pub mod output;
@@ -11,8 +13,10 @@ mod recorder;
 mod results;
 mod scheduler;
 mod stage;
+mod venue;
 mod waves;
 
+use std::net::Ipv4Addr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -27,12 +31,18 @@ use self::execute::execute;
 use self::output::Output;
 pub use self::plan::{Plan, Planned, Selection};
 use self::results::Results;
+pub use self::venue::Place;
+use self::venue::{CLEAN_UP, Holdings};
 use crate::cluster::Version;
 use crate::report::{Case, Outcome, Report};
 
 pub struct Settings {
     pub kubernetes: Option<Version>,
+    pub place: Place,
     pub controller_bin: Option<PathBuf>,
+    pub controller_image: Option<String>,
+    /// Where the cluster reaches this machine, if not on loopback.
+    pub host_address: Option<Ipv4Addr>,
     pub installation: Installation,
     pub jobs: NonZeroUsize,
     pub repeat: NonZeroU32,
@@ -67,10 +77,11 @@ pub async fn run(
         log: Arc::default(),
     };
     if plan.pending().next().is_some() {
+        let mut holdings = Holdings::default();
         let outcome = tokio::select! {
             biased;
             signal = interruption => Err(signal),
-            outcome = AssertUnwindSafe(execute(&mut results)).catch_unwind() => Ok(outcome),
+            outcome = AssertUnwindSafe(execute(&mut results, &mut holdings)).catch_unwind() => Ok(outcome),
         };
         match outcome {
             Ok(Ok(Ok(()))) => {}
@@ -82,13 +93,14 @@ pub async fn run(
             Ok(Ok(Err(error))) => results.problem(Outcome::Error, "no-verdict", error.to_string()),
             Err(signal) => results.report.signal = Some(signal),
         }
+        holdings.give_back(&mut results).await;
     }
     let cause = results
         .report
         .problems
         .iter()
         .rev()
-        .min_by_key(|problem| problem.name != HAS_PERMISSIONS)
+        .min_by_key(|problem| (problem.name != HAS_PERMISSIONS, problem.name == CLEAN_UP))
         .and_then(|problem| problem.message.lines().next());
     let reason = match (results.report.signal, cause) {
         (None, Some(cause)) => format!("the run ended first: {cause}"),

@@ -88,6 +88,14 @@ impl Output {
         Ok(relative)
     }
 
+    /// A folder for each run, since we can't tell which files in an old one are ours.
+    pub fn cluster_logs(&self, started: jiff::Timestamp) -> PathBuf {
+        self.folder.join(format!(
+            "cluster-logs-{}",
+            started.strftime("%Y%m%dT%H%M%SZ")
+        ))
+    }
+
     pub fn write_reports(&self, report: &Report) -> Result<(), OutputError> {
         for (name, text) in [(JUNIT, report::junit(report)), (REPORT, report.to_json())] {
             // Renamed into place, as CI systems take a half-written file for a failed test.

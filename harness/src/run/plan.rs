@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::catalog::{self, InputError, ScenarioFile};
 use crate::report::{Case, Outcome};
-use crate::spec::{Definition, Detect, Profile, Rollout, Scenario, Variant};
+use crate::spec::{Definition, Detect, Profile, Rollout, Scenario, Variant, pod_images};
 
 /// What the user chose to run.
 #[derive(Debug, Default)]
@@ -95,6 +95,12 @@ impl Plan {
                 .iter()
                 .any(|planned| planned.case.id().contains(*filter))
         })
+    }
+
+    /// The images that its pods can come to use, each as `name:tag`.
+    pub fn pod_images(&self) -> BTreeSet<String> {
+        let of = |(_, planned): (usize, &Planned)| pod_images(&planned.scenario, &self.profile);
+        self.pending().flat_map(of).collect()
     }
 
     /// The cases that are to run, with their indices.

@@ -28,6 +28,11 @@ pub enum RecorderError {
     Api(#[from] ApiError),
     #[error("the watch on {kind} could not resume, which leaves a gap in the history: {problem}")]
     Gap { kind: String, problem: String },
+    #[error(
+        "this cluster does not count the versions of {0} and of {1} together, as one etcd would, so \
+         their changes can't be put in order; use --cluster kind"
+    )]
+    Unordered(Kind, Kind),
     #[error("the watch on {0} did not catch up within {secs} s; the control plane has stalled", secs = PATIENCE.as_secs())]
     Behind(String),
 }
@@ -62,12 +67,9 @@ impl Recorder {
         failures: &mpsc::UnboundedSender<RecorderError>,
     ) -> Result<Self, RecorderError> {
         let (lanes, mut streams, mut tasks) = (Arc::default(), BTreeMap::new(), Vec::new());
-        for kind in kinds {
-            let resource = Resource::discover(api, &kind).await?;
-            // A watch with no version waits for the server's cache, or times out.
-            let list = api.get(&resource.everywhere()).await?;
+        for (kind, resource, through) in present_versions(api, kinds).await? {
             let delivered = Delivered {
-                through: version_of(&list).unwrap_or(0),
+                through,
                 ..Delivered::default()
             };
             let stream = Arc::new(Stream {
@@ -163,6 +165,28 @@ impl Recorder {
             .map(drop)
             .map_err(|_| RecorderError::Behind(kind.to_string()))
     }
+}
+
+/// A watch with no version waits for the server's cache, or times out.
+async fn present_versions(
+    api: &Api,
+    kinds: BTreeSet<Kind>,
+) -> Result<Vec<(Kind, Resource, u64)>, RecorderError> {
+    let mut found: Vec<(Kind, Resource, u64)> = Vec::new();
+    // Going once round, a version can fall only where there are two counters.
+    for kind in kinds.iter().chain(kinds.first()) {
+        let resource = Resource::discover(api, kind).await?;
+        let list = api
+            .get(&format!("{}?limit=1", resource.everywhere()))
+            .await?;
+        let version = version_of(&list).unwrap_or(0);
+        if let Some((last, ..)) = found.last().filter(|(.., last)| *last > version) {
+            return Err(RecorderError::Unordered(last.clone(), kind.clone()));
+        }
+        found.push((kind.clone(), resource, version));
+    }
+    found.pop();
+    Ok(found)
 }
 
 struct Follower {
@@ -269,6 +293,8 @@ impl Follower {
         let lane = metadata["namespace"]
             .as_str()
             .or(metadata["labels"][LANE_LABEL].as_str());
+        // A real cluster puts this into every namespace.
+        let lane = lane.filter(|_| metadata["name"] != "kube-root-ca.crt");
         let sink = lane.and_then(|lane| self.lanes.lock().get(lane).cloned());
         self.stream.delivered.send_modify(|delivered| {
             delivered.through = version;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::lane::{Finished, NAME_PREFIX};
+use super::lane::Finished;
 use super::output::Output;
 use super::plan::Plan;
 use super::scheduler::Progress;
@@ -15,6 +15,7 @@ use crate::check::{Finding, Verdict, check};
 use crate::controller::Log;
 use crate::history::Redactor;
 use crate::report::{Attempt, Outcome, Problem, Report};
+use crate::tenant::LANE_PREFIX;
 
 const MOST_LOG_LINES: usize = 5000;
 
@@ -67,7 +68,7 @@ impl Results<'_> {
         }: Finished,
     ) {
         let lane = &history.header.lane;
-        let concerns_lane = |line: &str| line.contains(lane) || !line.contains(NAME_PREFIX);
+        let concerns_lane = |line: &str| line.contains(lane) || !line.contains(LANE_PREFIX);
         let mut log = String::new();
         for (at, line) in self.log.since(started, MOST_LOG_LINES, concerns_lane) {
             let _ = writeln!(log, "{:.3}s {line}", (at - started).as_secs_f64());

@@ -11,14 +11,14 @@ use super::lane::{self, Arrival, Ending, Finished, Link};
 use super::stage::{Limits, Stage};
 use super::waves::{Try, Wave, waves};
 use crate::check::{Verdict, check};
-use crate::controller::{Controller, ControllerError, Exit};
+use crate::controller::{ControllerError, Exit, Subject};
 use crate::history::Actor;
 use crate::proxy::{self, Impairment};
 use crate::spec::{Disruption, Signal};
 
 pub struct Scheduler<'a> {
     stage: Arc<Stage>,
-    controller: Controller,
+    controller: Subject,
     report: &'a mut dyn FnMut(Progress),
     lanes: JoinSet<(Try, Ending)>,
     lanes_begun: usize,
@@ -47,7 +47,7 @@ enum Break {
 impl<'a> Scheduler<'a> {
     pub fn new(
         stage: Arc<Stage>,
-        controller: Controller,
+        controller: Subject,
         report: &'a mut dyn FnMut(Progress),
     ) -> Self {
         Self {
@@ -74,7 +74,7 @@ impl<'a> Scheduler<'a> {
             let mut unstarted = Vec::new();
             let outcome = match next {
                 Some(wave) => self.wave(wave, &mut unstarted).await,
-                None => self.drain().await,
+                None => self.finish().await,
             };
             match outcome {
                 Ok(()) if is_last => return Ok(()),
@@ -86,6 +86,7 @@ impl<'a> Scheduler<'a> {
                 Err(Break::Exited(exit)) => {
                     let is_conclusive = is_alone && unstarted.is_empty();
                     let suspects = self.halt(exit, is_conclusive, &mut unstarted).await;
+                    self.stop(Signal::Kill).await?;
                     let again = suspects
                         .into_iter()
                         .map(Wave::alone)
@@ -98,6 +99,7 @@ impl<'a> Scheduler<'a> {
 
     /// Returns once its lanes are past their disruptions. Its tries are in `unstarted` until they start.
     async fn wave(&mut self, wave: Wave, unstarted: &mut Vec<Try>) -> Result<(), Break> {
+        let spoils = wave.tries.iter().any(|one| one.spoils);
         *unstarted = wave.tries;
         let ends_watches = wave
             .disruptions
@@ -108,7 +110,7 @@ impl<'a> Scheduler<'a> {
             self.drain().await?;
         }
         if needs_restart {
-            self.stop(Signal::Kill).await;
+            self.stop(Signal::Kill).await.map_err(Break::Fatal)?;
         }
         self.restore().await?;
         for one in unstarted.drain(..) {
@@ -119,7 +121,7 @@ impl<'a> Scheduler<'a> {
             };
             let (stage, number) = (Arc::clone(&self.stage), self.lanes_begun);
             self.lanes.spawn(async move {
-                let ending = lane::run(&stage, &one, number, &link).await;
+                let ending = Box::pin(lane::run(&stage, &one, number, &link)).await;
                 (one, ending)
             });
         }
@@ -136,10 +138,12 @@ impl<'a> Scheduler<'a> {
             }
         }
         if wave.is_alone {
-            self.drain().await
-        } else {
-            Ok(())
+            self.drain().await?;
         }
+        if spoils {
+            self.stop(Signal::Kill).await.map_err(Break::Fatal)?;
+        }
+        Ok(())
     }
 
     /// Undoes what a wave left behind because all its lanes ended early.
@@ -148,9 +152,9 @@ impl<'a> Scheduler<'a> {
         self.controller.start(None).await.map_err(Break::Fatal)
     }
 
-    async fn stop(&mut self, signal: Signal) {
-        self.controller.stop(signal).await;
+    async fn stop(&mut self, signal: Signal) -> Result<(), ControllerError> {
         self.has_lost_watches = false;
+        self.controller.stop(signal).await
     }
 
     async fn disrupt(
@@ -160,7 +164,10 @@ impl<'a> Scheduler<'a> {
     ) -> Result<bool, Break> {
         let watches = self.stage.proxy.watches();
         match disruption {
-            Disruption::Stop(signal) => self.stop(*signal).await,
+            Disruption::Stop(signal) => {
+                self.controller.last_look().await.map_err(Break::Exited)?;
+                self.stop(*signal).await.map_err(Break::Fatal)?;
+            }
             Disruption::Start(mode) => match self.controller.start(mode.as_deref()).await {
                 // It started once, so what it finds in the cluster now has killed it.
                 Err(ControllerError::Exited(exit)) => return Err(Break::Exited(exit)),
@@ -187,6 +194,11 @@ impl<'a> Scheduler<'a> {
             }
         }
         Ok(true)
+    }
+
+    async fn finish(&mut self) -> Result<(), Break> {
+        self.drain().await?;
+        self.controller.last_look().await.map_err(Break::Exited)
     }
 
     async fn drain(&mut self) -> Result<(), Break> {
@@ -243,7 +255,6 @@ impl<'a> Scheduler<'a> {
         }
         self.waiting.clear();
         while self.arrivals.1.try_recv().is_ok() {}
-        self.stop(Signal::Kill).await;
         if !is_known {
             (self.report)(Progress::Exited(exit));
         }

@@ -9,8 +9,11 @@ use tokio::time::{sleep, timeout};
 
 use super::pace::Pace;
 use super::recorder::Recorder;
-use crate::cluster::Api;
+use super::venue::Venue;
+use crate::controller::Metrics;
 use crate::proxy::Proxy;
+use crate::spec::Kind;
+use crate::tenant::Tenant;
 
 /// More lanes than this retrying at once use up a controller's retry budget for all the others.
 const MOST_RETRYING: usize = 4;
@@ -23,12 +26,14 @@ pub struct Limits {
 }
 
 pub struct Stage {
-    pub api: Api,
+    pub tenant: Arc<Tenant>,
+    /// The real nodes that take pods.
+    pub nodes: Arc<[String]>,
     pub proxy: Arc<Proxy>,
     pub recorder: Recorder,
     pub pace: Arc<Pace>,
     pub seed: u64,
-    pub metrics_url: Option<String>,
+    pub metrics: Option<Metrics>,
     /// One for each lane that is running.
     jobs: Semaphore,
     /// Lets one lane at a time queue for a job, so that those which bypass it never wait long.
@@ -41,21 +46,22 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(
-        api: Api,
+        venue: &Venue,
         proxy: Arc<Proxy>,
         recorder: Recorder,
         pace: Arc<Pace>,
         seed: u64,
-        metrics_url: Option<String>,
+        metrics: Option<Metrics>,
         Limits { jobs, workers }: Limits,
     ) -> Self {
         Self {
-            api,
+            tenant: Arc::clone(&venue.tenant),
+            nodes: Arc::clone(&venue.fleet.names),
             proxy,
             recorder,
             pace,
             seed,
-            metrics_url,
+            metrics,
             jobs: Semaphore::new(jobs),
             turnstile: Mutex::default(),
             holds: Semaphore::new(workers.saturating_sub(1).max(1)),
@@ -79,32 +85,25 @@ impl Stage {
         [self.jobs.acquire().await.ok(), turn]
     }
 
-    /// Waits until garbage is collected, so that a slow start of the system controllers is never
-    /// taken for a stuck controller.
-    pub async fn await_system_controllers(&self) -> Result<(), String> {
-        const MAPS: &str = "/api/v1/namespaces/default/configmaps";
+    /// Waits until a workload's garbage is collected, so that a slow start of the system
+    /// controllers is never taken for a stuck controller.
+    pub async fn await_system_controllers(&self, workload: &Kind) -> Result<(), String> {
+        let api = &self.tenant.api;
+        let maps = format!("/api/v1/namespaces/{}/configmaps", self.tenant.home());
         let probe = async {
-            let owner =
-                json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "gone"});
+            let owner = json!({"apiVersion": workload.api_version, "kind": workload.kind, "name": "gone", "uid": "gone"});
             let orphan =
                 json!({"metadata": {"name": "rollcheck-orphan", "ownerReferences": [owner]}});
-            self.api
-                .create(MAPS, &orphan)
-                .await
-                .map_err(|error| error.to_string())?;
-            while self
-                .api
-                .get(&format!("{MAPS}/rollcheck-orphan"))
-                .await
-                .is_ok()
-            {
+            let created = api.create(&maps, &orphan).await;
+            created.map_err(|error| error.to_string())?;
+            while api.get(&format!("{maps}/rollcheck-orphan")).await.is_ok() {
                 sleep(Duration::from_millis(20)).await;
             }
             Ok(())
         };
-        let stalled = |_| Err("the cluster collected no garbage within a minute".to_owned());
+        let stalled = |_| Err("the cluster collected no garbage within two minutes".to_owned());
         let probe = || async {
-            timeout(Duration::from_mins(1), probe)
+            timeout(Duration::from_mins(2), probe)
                 .await
                 .unwrap_or_else(stalled)
         };

@@ -22,6 +22,8 @@ pub struct Try {
     pub stuck_steps: Vec<usize>,
     /// It is known to make the controller exit.
     pub may_exit: bool,
+    /// It is known to leave the controller in need of a restart.
+    pub spoils: bool,
 }
 
 impl Try {
@@ -84,7 +86,10 @@ pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave>
     for one in tries {
         let disruptions = one.disruptions();
         // A held write takes a worker, which lanes waiting for each other could run out of.
-        if one.may_exit || (one.holds_writes() && (workers == 1 || !disruptions.is_empty())) {
+        if one.may_exit
+            || one.spoils
+            || (one.holds_writes() && (workers == 1 || !disruptions.is_empty()))
+        {
             waves.push(Wave::alone(one));
             continue;
         }

@@ -33,8 +33,14 @@ pub struct Controller {
     pub remove_finished: bool,
     #[serde(default)]
     pub children: Vec<Child>,
+    /// The controllers of kube-controller-manager whose work it does.
+    #[serde(default)]
+    pub replaces: Vec<String>,
     #[serde(default)]
     pub install: Vec<Install>,
+    /// What is installed as well when it runs in the cluster.
+    #[serde(default)]
+    pub deploy: Vec<Install>,
     /// Without one, it is an administrator.
     pub service_account: Option<ServiceAccount>,
     pub webhooks: Option<Webhooks>,
@@ -54,8 +60,10 @@ fn one() -> NonZeroUsize {
 impl Controller {
     /// Finds where its `install` entries and children are, given the profile with its `${vars…}` still in it.
     pub(super) fn locate(&mut self, written: &Document) {
-        for (index, install) in self.install.iter_mut().enumerate() {
-            install.locate(written.nearest(["controller", "install", &index.to_string()]));
+        for (key, entries) in [("install", &mut self.install), ("deploy", &mut self.deploy)] {
+            for (index, entry) in entries.iter_mut().enumerate() {
+                entry.locate(written.nearest(["controller", key, &index.to_string()]));
+            }
         }
         for (index, child) in self.children.iter_mut().enumerate() {
             if let Child::Profile(child) = child {
@@ -80,8 +88,16 @@ impl Controller {
         })
     }
 
+    pub fn runs_controller_manager(&self) -> bool {
+        self.mentions("binaries").contains("controllerManager")
+    }
+
     /// Each `ports.NAME` that it mentions.
     pub fn port_names(&self) -> BTreeSet<&str> {
+        self.mentions("ports")
+    }
+
+    fn mentions<'a>(&'a self, variable: &'a str) -> BTreeSet<&'a str> {
         let ports = self
             .webhooks
             .iter()
@@ -92,10 +108,11 @@ impl Controller {
             .iter()
             .chain(self.env.values())
             .chain(self.modes.values().flatten())
-            .chain(ports);
+            .chain(ports)
+            .chain([&self.program]);
         texts
             .flat_map(Template::expressions)
-            .flat_map(|expression| expression.fields_of("ports"))
+            .flat_map(|expression| expression.fields_of(variable))
             .collect()
     }
 }

@@ -7,6 +7,7 @@ mod document;
 mod error;
 mod expression;
 mod feature;
+mod images;
 mod install;
 mod intent;
 mod launch;
@@ -18,6 +19,7 @@ mod rule;
 mod scenario;
 mod sequence;
 mod shorthand;
+mod site;
 mod stages;
 mod step;
 mod template;
@@ -31,17 +33,21 @@ pub use detect::{Detect, FieldPath};
 pub use document::Document;
 pub use error::{SpecError, suggest};
 pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};
-
+pub use images::pod_images;
 pub use install::{Chart, Install, Source};
 pub use intent::{Action, Change, Intent};
 pub use launch::{Certificates, Controller, ServiceAccount};
 pub use patch::version_carries;
-pub use pod::{APP_LABEL, CLOSED_LABEL, LANE_LABEL, POOL_LABEL, TWICE_LABEL, WORKLOAD_NAME};
+pub use pod::{
+    APP_LABEL, CLOSED_LABEL, HELD_IMAGES, IMAGES, LANE_LABEL, POOL_LABEL, READY_GATE, REAL_POOL,
+    RUN_LABEL, TWICE_LABEL, WORKLOAD_NAME,
+};
 pub use profile::{KnownFailure, Profile, Timing};
 pub use rollout::{Budget, Rollout};
 pub use rule::{Invariant, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
 pub use scenario::{Admission, Scenario, Variant};
 pub use sequence::Disruption;
+pub use site::{Hosting, Site};
 pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, Pace, Signal, Step};
 pub use template::Template;
 
@@ -51,5 +57,5 @@ pub use writes::{PatchType, Verb, Write, WriteMatcher};
 /// The pod template, selector and claims that profiles build their workloads from.
 pub mod parts {
     pub use super::patch::carried_by;
-    pub use super::pod::{claims, selector, template};
+    pub use super::pod::{claims, for_real_nodes, selector, template};
 }

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::pod::IMAGES;
 use super::values::items;
 
 const ANNOTATION: &str = "rollcheck.test/patch-";
@@ -109,7 +110,7 @@ impl Patch {
                 for sidecar in
                     containers.filter(|container| container["name"] == self.field.as_str())
                 {
-                    sidecar["image"] = format!("rollcheck.test/sidecar:{value}").into();
+                    sidecar["image"] = format!("{IMAGES}/sidecar:{value}").into();
                 }
             }
             (Field::Env | Field::Image, None) => {}
@@ -118,7 +119,7 @@ impl Patch {
 }
 
 pub(super) fn sidecar(name: &str) -> Value {
-    json!({"name": format!("{SIDECAR}{name}"), "image": format!("rollcheck.test/sidecar{UNPATCHED}")})
+    json!({"name": format!("{SIDECAR}{name}"), "image": format!("{IMAGES}/sidecar{UNPATCHED}")})
 }
 
 /// What a pod's patches add to its version, such as `+a+b`.

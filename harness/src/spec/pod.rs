@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::intent::{Flaw, Intent};
 use super::patch::sidecar;
+use super::site::Site;
 
 pub const WORKLOAD_NAME: &str = "app";
 /// Marks the pods that are units.
@@ -12,6 +13,17 @@ pub const APP_LABEL: &str = "rollcheck.test/app";
 pub const LANE_LABEL: &str = "rollcheck.test/lane";
 /// Marks the nodes that a lane's pods may run on.
 pub const POOL_LABEL: &str = "rollcheck.test/pool";
+/// A real node can be in many pools, so it has a label for each: this, and the lane's name.
+pub const REAL_POOL: &str = "pool.rollcheck.test/";
+/// Marks all that a run makes in a cluster that may outlast it, with the run's ID.
+pub const RUN_LABEL: &str = "rollcheck.test/run";
+
+/// The repository that the pods' images are named for.
+pub const IMAGES: &str = "rollcheck.test";
+/// The images whose containers outlive SIGTERM on a real node, until a byte on their input ends them.
+pub const HELD_IMAGES: [&str; 2] = ["app", "sidecar"];
+/// The readiness gate by which a scenario decides when a pod on a real node is ready.
+pub const READY_GATE: &str = "rollcheck.test/ready";
 
 /// Marks the namespaces whose writes pass no webhook, so that they can be cleared while it is down.
 pub const CLOSED_LABEL: &str = "rollcheck.test/closed";
@@ -45,7 +57,7 @@ pub fn template(lane: &str, intent: &Intent) -> Value {
     let options = &intent.options;
     let main = json!({
         "name": WORKLOAD_NAME,
-        "image": format!("{space}rollcheck.test/app:{}", intent.version),
+        "image": format!("{space}{IMAGES}/app:{}", intent.version),
         "volumeMounts": mounts,
         "env": options.get("env").map(|value| json!([{"name": "SETTING", "value": value}])),
         "securityContext": options.get("privileged").map(|is_on| json!({"privileged": is_on})),
@@ -64,13 +76,34 @@ pub fn template(lane: &str, intent: &Intent) -> Value {
     template
 }
 
+/// Makes a template's pods wait on a real kubelet, both to get ready and to go. Without a `pool`
+/// they run on any node.
+pub fn for_real_nodes(template: &mut Value, images: &str, pool: Option<&str>) {
+    /// Longer than a scenario keeps a pod, and the most that one can outlast a killed run.
+    const GRACE_SECONDS: u32 = 600;
+    let spec = &mut template["spec"];
+    spec["nodeSelector"] = json!(pool.map(|lane| json!({format!("{REAL_POOL}{lane}"): "true"})));
+    spec["readinessGates"] = json!([{"conditionType": READY_GATE}]);
+    spec["terminationGracePeriodSeconds"] = GRACE_SECONDS.into();
+    spec["automountServiceAccountToken"] = false.into();
+    for container in spec["containers"].as_array_mut().into_iter().flatten() {
+        let image = container["image"].as_str().unwrap_or_default();
+        container["image"] = image.replacen(IMAGES, images, 1).into();
+        container["stdin"] = true.into();
+    }
+}
+
 /// The claim templates, or null when the scenario asks for none.
-pub fn claims(intent: &Intent) -> Value {
-    let size = option(intent, "claimSize", "1Mi");
-    let claims = json!([{
+pub fn claims(intent: &Intent, site: &Site) -> Value {
+    let storage = option(intent, "claimSize", "1Mi");
+    let mut claims = json!([{
         "metadata": {"name": claim_name(intent)},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": storage}}},
     }]);
+    if site.has_real_nodes() {
+        // The volumes are ours, so the cluster's default class must not provision any.
+        claims[0]["spec"]["storageClassName"] = "".into();
+    }
     if intent.volume_claims {
         claims
     } else {
@@ -90,7 +123,7 @@ mod tests {
             serde_json::from_value(json!({"volumeClaims": true, "options": options})).unwrap();
         let (main, claim) = (
             &template("lane", &intent)["spec"]["containers"][0],
-            &claims(&intent)[0],
+            &claims(&intent, &Site::default())[0],
         );
         assert_eq!(main["env"][0]["value"], "x");
         assert_eq!(main["securityContext"]["privileged"], true);

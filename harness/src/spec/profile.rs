@@ -15,6 +15,7 @@ use super::feature::{ActionName, Feature};
 use super::launch::Controller;
 use super::rollout::Rollout;
 use super::rule::{self, Invariant};
+use super::site::Site;
 use super::template::Template;
 use super::values::{Amount, Kind, Span, text_of};
 use super::writes::{Object, Write, WriteMatcher};
@@ -65,6 +66,9 @@ pub struct Profile {
     /// Whether a field that the API server does not know is an error in its writes.
     #[serde(skip)]
     pub is_strict: bool,
+    /// Where it is to run.
+    #[serde(skip)]
+    pub site: Site,
     /// The merged text, as a history stores it.
     #[serde(skip)]
     pub source: Value,
@@ -197,6 +201,9 @@ pub struct KnownFailure {
     /// A feature in `detect`, which the releases with the fix have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without: Option<String>,
+    /// It leaves the process unfit for other scenarios, such as with a thread that spins for good.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spoils: bool,
 }
 
 impl KnownFailure {

@@ -13,6 +13,7 @@ use super::intent::{Action, Intent};
 use super::profile::{Profile, Promises};
 use super::rule::{Invariant, Rule};
 use super::scenario::{Scenario, Variant};
+use super::sequence::Disruption;
 use super::step::Step;
 use super::template::Template;
 use super::values::Kind;
@@ -145,11 +146,38 @@ impl Rollout {
         }
     }
 
-    pub fn has_webhooks(&self) -> bool {
-        self.profile
-            .controller
-            .as_ref()
-            .is_some_and(|controller| controller.webhooks.is_some())
+    /// Whether the first of `disruptions` is a stop that must leave the process running: with its
+    /// webhooks gone, the API server would turn down what the scenario does until the next start.
+    pub fn must_fence(&self, scenario: &Scenario, disruptions: &[(usize, Disruption)]) -> bool {
+        let Some((from, Disruption::Stop(_))) = disruptions.first() else {
+            return false;
+        };
+        let until = disruptions.get(1).map_or(*from, |(step, _)| *step);
+        let is_written_to = scenario.steps[*from..until]
+            .iter()
+            .any(|step| step.denial().is_some() || matches!(step, Step::Break(_)));
+        let controller = self.profile.controller.as_ref();
+        controller.is_some_and(|controller| controller.webhooks.is_some())
+            && (is_written_to || self.reads_through_controller(scenario))
+    }
+
+    /// Whether a recorded kind can be read only while the controller's conversion webhook answers.
+    pub fn reads_through_controller(&self, scenario: &Scenario) -> bool {
+        let mut kinds = self.kinds().into_iter().chain(scenario.kinds());
+        let controller = self.profile.controller.as_ref();
+        controller.is_some_and(|controller| kinds.any(|kind| controller.converts.contains(&kind)))
+    }
+
+    /// The most nodes that a scenario asks for at any step.
+    pub fn most_nodes(&self, scenario: &Scenario) -> i64 {
+        let (mut intent, mut most) = (self.defaults.clone(), 1);
+        for step in &scenario.steps {
+            if let Step::Act(action, change) = step {
+                intent = intent.after(*action, change);
+                most = most.max(self.nodes(&intent).unwrap_or(0));
+            }
+        }
+        most
     }
 
     /// The kinds that every lane records.
@@ -190,6 +218,11 @@ impl Rollout {
 
     /// Why this can't run a scenario, if it can't.
     pub fn lacks(&self, scenario: &Scenario) -> Option<String> {
+        self.profile_lacks(scenario)
+            .or_else(|| self.profile.site.lacks(scenario, self))
+    }
+
+    fn profile_lacks(&self, scenario: &Scenario) -> Option<String> {
         let missing: Vec<String> = scenario
             .features()
             .difference(&self.features)

@@ -66,6 +66,14 @@ pub struct Kind {
 }
 
 impl Kind {
+    pub fn of(object: &Value) -> Self {
+        let text = |key: &str| object[key].as_str().unwrap_or_default().to_owned();
+        Self {
+            api_version: text("apiVersion"),
+            kind: text("kind"),
+        }
+    }
+
     pub fn core(kind: &str) -> Self {
         Self {
             api_version: "v1".to_owned(),

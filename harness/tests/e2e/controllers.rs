@@ -94,6 +94,24 @@ fn an_unasked_exit_is_traced_to_the_scenario_that_causes_it() {
 }
 
 #[test]
+fn one_that_a_known_failure_spoils_is_restarted_for_the_rest() {
+    let project = Project::new();
+    project.wrap_controller(r#"echo >> starts; exec "$MANAGER" "$@""#);
+    let known = "{scenario: legacy-compatibility/update, matrix: {strategy: rolling}, rule: stays, step: 4, spoils: true, why: w, link: l}";
+    project.write(
+        "known.yaml",
+        &format!("version: 1\nname: known\nextends: wrapped.yaml\nknownFailures: [{known}]\n"),
+    );
+    project
+        .run("run --profile known.yaml --filter legacy-compatibility/update[")
+        .exits(0);
+    assert_eq!(
+        std::fs::read_to_string(project.path("starts")).unwrap(),
+        "\n\n"
+    );
+}
+
+#[test]
 fn secrets_tokens_and_odd_bytes_reach_no_report() {
     let project = Project::new();
     project.wrap_controller(&format!(

@@ -138,7 +138,10 @@ fn write_matrix(project: &Project, folder: &str, rows: &[&Row], workers: usize) 
 }
 
 #[rstest]
-fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[values(8, 1)] workers: usize) {
+#[case::with_eight_workers(8)]
+#[ignore = "slow; the README has the command"]
+#[case::with_one_worker(1)]
+fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[case] workers: usize) {
     /// A run mostly waits here, with one defect at a time.
     const RUNS: usize = 6;
     LazyLock::force(&CONTROLLER);

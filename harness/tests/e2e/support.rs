@@ -84,6 +84,7 @@ impl Project {
         command
             .args(shlex::split(line).unwrap())
             .current_dir(self.folder.path())
+            .env("KUBECONFIG", self.path("kubeconfig"))
             .env_remove("ARTIFACTS");
         command
     }

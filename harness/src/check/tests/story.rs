@@ -69,6 +69,7 @@ impl Story {
         )
         .unwrap();
         let header = Header {
+            site: crate::spec::Site::default(),
             version: Header::VERSION,
             case: "suite/case".into(),
             lane: "lane".into(),

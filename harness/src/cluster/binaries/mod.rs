@@ -8,18 +8,18 @@ mod download;
 mod host;
 mod index;
 mod local;
-mod renderer;
 mod search;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use self::download::Downloader;
 use self::host::Host;
-pub use self::renderer::{Renderer, find_renderer};
 use self::search::Search;
+pub use self::tools::{Renderer, find_kind, find_renderer};
 use super::{Version, with_causes};
 
 /// The programs of a control plane, by absolute path.
@@ -67,7 +67,7 @@ pub enum BinariesError {
         "`{program}` is not on PATH, and could not be installed: {problem}. Install it, or put \
          micromamba, mamba or conda on PATH and leave ROLLCHECK_OFFLINE unset"
     )]
-    NoRenderer {
+    NoTool {
         program: &'static str,
         problem: String,
     },

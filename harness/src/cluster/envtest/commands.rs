@@ -89,8 +89,12 @@ pub fn api_server(program: &Path, folder: &Path, port: u16) -> Command {
 
 pub fn system_controllers(program: &Path, folder: &Path, version: Version) -> Command {
     let mut command = in_folder(program, folder);
-    command.args([
-        &format!("--kubeconfig={KUBECONFIG}"),
+    command.args(system_arguments(Path::new(KUBECONFIG), version));
+    command
+}
+
+pub fn system_arguments(kubeconfig: &Path, version: Version) -> Vec<String> {
+    let mut arguments = vec![
         // Later releases have longer names for these, and keep the short ones as aliases.
         "--controllers=garbagecollector,namespace,resourcequota,disruption,pvc-protection",
         "--leader-elect=false",
@@ -98,9 +102,12 @@ pub fn system_controllers(program: &Path, folder: &Path, version: Version) -> Co
         "--secure-port=0",
         "--kube-api-qps=1000",
         "--kube-api-burst=2000",
-    ]);
+    ];
     if version.minor() < 24 {
-        command.arg("--port=0");
+        arguments.push("--port=0");
     }
-    command
+    let arguments = arguments.into_iter().map(str::to_owned);
+    arguments
+        .chain([format!("--kubeconfig={}", kubeconfig.display())])
+        .collect()
 }

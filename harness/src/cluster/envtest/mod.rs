@@ -198,6 +198,17 @@ impl Envtest {
         }
     }
 
+    /// The arguments that run those from an image instead, with their kubeconfig at `path`.
+    pub fn system_arguments(&self, path: &std::path::Path) -> Vec<String> {
+        commands::system_arguments(path, self.binaries.version)
+    }
+
+    /// An administrator's.
+    pub fn kubeconfig(&self) -> Result<String, ClusterError> {
+        let path = self.folder.path().join(files::KUBECONFIG);
+        std::fs::read_to_string(path).map_err(ClusterError::preparing("kubeconfig"))
+    }
+
     pub fn api(&self) -> &Api {
         &self.api
     }

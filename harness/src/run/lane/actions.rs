@@ -20,15 +20,19 @@ struct Occasion<'a> {
 }
 
 /// A workload such as a scenario would create, to try admission with.
-pub fn sample_workload(rollout: &Rollout) -> Result<Value, EvalError> {
+pub fn sample_workload(
+    rollout: &Rollout,
+    namespace: &str,
+    replicas: u32,
+) -> Result<Value, EvalError> {
     let intent = rollout.defaults.after(
         Action::Create,
         &Change {
-            replicas: Some(1),
+            replicas: Some(replicas),
             ..Change::default()
         },
     );
-    let world = World::new(rollout, "default", jiff::Timestamp::now());
+    let world = World::new(rollout, namespace, jiff::Timestamp::now());
     let mut workload =
         world.evaluate_for(&intent, &Value::Null, |cel| rollout.workload.render(cel))?;
     drop_nulls(&mut workload, false);
@@ -132,10 +136,18 @@ impl Lane<'_> {
             .unwrap_or_default()
             .to_owned();
         if !resource.namespaced {
+            let is_new = matches!(write, Write::Create(_)) && details.subresource.is_none();
+            if !is_new && !self.stage.tenant.owns("", &resource.plural, &name) {
+                return Err(Stop::Other(format!(
+                    "{} `{name}` is not this run's to change; put `${{lane}}` into its name",
+                    kind.kind
+                )));
+            }
             if !body["metadata"]["labels"].is_object() {
                 body["metadata"]["labels"] = json!({});
             }
             body["metadata"]["labels"][LANE_LABEL] = self.name.as_str().into();
+            body = self.stage.tenant.marked(body);
         }
         let is_patch = matches!(write, Write::Patch(_));
         if is_patch && details.object.is_none() {

@@ -1,25 +1,88 @@
 //! Deletes what a lane leaves behind, even while the controller's webhooks are down.
+//!
+//! The namespace stays, since deleting one costs the API server more than most scenarios do.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
 
+use super::Lane;
 use crate::cluster::PatchKind;
-use crate::run::stage::Stage;
-use crate::spec::CLOSED_LABEL;
+use crate::spec::{CLOSED_LABEL, Kind, LANE_LABEL};
+use crate::tenant::reap_pods;
 
-/// A workload that has crashed the controller would do so again at every start, in other lanes' time.
-pub async fn clear(stage: &Stage, lane: &str, collection: &str) {
-    const TRIES: u32 = 20;
-    let closed = json!({"metadata": {"labels": {CLOSED_LABEL: "true"}}});
-    let namespace = format!("/api/v1/namespaces/{lane}");
-    for _ in 0..TRIES {
-        let deleted = stage.api.delete(collection, &Value::Null).await;
-        if !deleted.is_err_and(|error| error.code() == Some(500)) {
+impl Lane<'_> {
+    /// Takes a workload that is not at rest, and what has no namespace, out of the other lanes' way.
+    /// One that has crashed the controller would do so again at every start.
+    pub(super) async fn clear(&self) {
+        if self.rollout.profile.site.has_real_nodes() {
+            return self.vacate_nodes().await;
+        }
+        let controller = self.rollout.profile.controller.as_ref();
+        if self.journal.world.shortfalls().is_empty()
+            && !controller.is_some_and(|controller| controller.remove_finished)
+        {
             return;
         }
-        let _ = stage.api.patch(&namespace, PatchKind::Merge, &closed).await;
-        // Admission reads the namespace from a cache.
-        tokio::time::sleep(Duration::from_millis(25)).await;
+        for kind in &self.kinds {
+            if *kind == self.rollout.workload_kind || !self.stage.recorder.resource(kind).namespaced
+            {
+                self.delete_all(kind).await;
+            }
+        }
+    }
+
+    /// A real node has room for only so many pods, so they go, with all that could make more.
+    async fn vacate_nodes(&self) {
+        /// What is left by then goes with the run.
+        const PATIENCE: Duration = Duration::from_secs(30);
+        self.skip_webhooks().await;
+        self.delete_all(&self.rollout.workload_kind).await;
+        let makes_pods =
+            |kind: &&Kind| kind.api_version != "v1" && **kind != self.rollout.workload_kind;
+        for kind in self.kinds.iter().filter(makes_pods) {
+            self.delete_all(kind).await;
+        }
+        let reaped = async {
+            while !reap_pods(&self.stage.tenant.api, &self.name).await {
+                sleep(Duration::from_secs(1)).await;
+            }
+        };
+        let _ = timeout(PATIENCE, reaped).await;
+    }
+
+    async fn delete_all(&self, kind: &Kind) {
+        const TRIES: u32 = 20;
+        let (resource, lane) = (self.stage.recorder.resource(kind), &self.name);
+        let mut collection = resource.within(lane);
+        if !resource.namespaced {
+            collection = format!("{collection}?labelSelector={LANE_LABEL}%3D{lane}");
+        }
+        for _ in 0..TRIES {
+            let deleted = self
+                .stage
+                .tenant
+                .api
+                .delete(&collection, &Value::Null)
+                .await;
+            if !deleted.is_err_and(|error| error.code() == Some(500)) {
+                return;
+            }
+            self.skip_webhooks().await;
+            // Admission reads the namespace from a cache.
+            sleep(Duration::from_millis(25)).await;
+        }
+    }
+
+    async fn skip_webhooks(&self) {
+        let closed = json!({"metadata": {"labels": {CLOSED_LABEL: "true"}}});
+        let namespace = format!("/api/v1/namespaces/{}", self.name);
+        let _ = self
+            .stage
+            .tenant
+            .api
+            .patch(&namespace, PatchKind::Merge, &closed)
+            .await;
     }
 }

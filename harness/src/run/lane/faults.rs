@@ -180,15 +180,9 @@ impl Lane<'_> {
         self.note_stop().await
     }
 
-    /// Whether a recorded kind can be read only while the controller's conversion webhook answers.
-    pub(super) fn reads_through_controller(&self) -> bool {
-        let controller = self.rollout.profile.controller.as_ref();
-        controller.is_some_and(|c| self.kinds.iter().any(|kind| c.converts.contains(kind)))
-    }
-
     async fn note_stop(&mut self) -> Result<(), Stop> {
         // A fenced lane has caught up already.
-        if !(self.is_down && self.reads_through_controller()) {
+        if !(self.is_down && self.rollout.reads_through_controller(self.scenario)) {
             self.catch_up(&self.kinds.clone()).await?;
         }
         if !std::mem::replace(&mut self.is_down, true) {

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Finished;
 use crate::check::World;
 use crate::history::{Entry, Event, Header, History, version_of};
-use crate::nodes::Nodes;
+use crate::nodes::{Machines, Nodes};
 use crate::spec::{EvalError, Rollout};
 
 pub struct Journal<'a> {
@@ -39,12 +39,13 @@ impl<'a> Journal<'a> {
     pub fn new(
         rollout: &'a Rollout,
         header: Header,
+        machines: Box<dyn Machines>,
         inbox: UnboundedReceiver<(Instant, Event)>,
     ) -> Self {
         let started = Instant::now();
         Self {
             world: World::new(rollout, &header.lane, header.started),
-            nodes: Nodes::new(&header.lane, header.seed),
+            nodes: Nodes::new(machines, header.seed),
             history: History {
                 header,
                 entries: Vec::new(),

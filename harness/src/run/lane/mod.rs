@@ -20,7 +20,6 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use self::actions::sample_workload;
-use self::clear::clear;
 use self::journal::Journal;
 use super::recorder::RecorderError;
 use super::stage::Stage;
@@ -28,11 +27,10 @@ use super::waves::Try;
 use crate::cluster::ApiError;
 use crate::controller::Exit;
 use crate::history::{Entry, Event, Header, History};
+use crate::nodes::real::Real;
+use crate::nodes::{Machines, Simulated};
 use crate::proxy::{Gate, Sink, WatchTarget};
 use crate::spec::{Admission, EvalError, Intent, Kind, LANE_LABEL, Rollout, Scenario, TWICE_LABEL};
-
-/// Every lane's name starts so, and has one length, so that none is part of another.
-pub const NAME_PREFIX: &str = "lane-";
 
 /// A lane's connection to the scheduler.
 pub struct Link {
@@ -98,6 +96,8 @@ struct Lane<'a> {
     scenario: &'a Arc<Scenario>,
     rollout: &'a Arc<Rollout>,
     stuck_steps: &'a [usize],
+    /// Its refusals can't be counted, since the proxy does not see them all.
+    has_unseen_refusals: bool,
     name: String,
     kinds: Vec<Kind>,
     gate: Arc<Gate>,
@@ -118,7 +118,7 @@ pub async fn run(stage: &Stage, one: &Try, number: usize, link: &Link) -> Ending
     let Some([job, _turn]) = link.halt.run_until_cancelled(admission).await else {
         return Ending::NotStarted;
     };
-    let mut lane = Lane::open(stage, one, format!("{NAME_PREFIX}{number:06}"), link, job);
+    let mut lane = Lane::open(stage, one, stage.tenant.lane(number), link, job);
     let outcome = link.halt.run_until_cancelled(lane.play()).await;
     let last = match &outcome {
         None => None,
@@ -161,6 +161,14 @@ impl<'a> Lane<'a> {
             strategy: one.rollout.strategy.clone(),
             scenario: one.scenario.source.clone(),
             profile: one.rollout.profile.source.clone(),
+            site: one.rollout.profile.site.clone(),
+        };
+        let machines: Box<dyn Machines> = match stage.tenant.run() {
+            None => Box::new(Simulated::new(&name)),
+            Some(run) if one.rollout.profile.nodes.is_none() => {
+                Box::new(Real::new(&name, run, Arc::default()))
+            }
+            Some(run) => Box::new(Real::new(&name, run, Arc::clone(&stage.nodes))),
         };
         Self {
             stage,
@@ -168,8 +176,9 @@ impl<'a> Lane<'a> {
             scenario: &one.scenario,
             rollout: &one.rollout,
             stuck_steps: &one.stuck_steps,
+            has_unseen_refusals: one.causes_retries() && one.rollout.profile.site.has_own_children,
             gate: stage.proxy.open_lane(&name, sink),
-            journal: Journal::new(&one.rollout, header, inbox),
+            journal: Journal::new(&one.rollout, header, machines, inbox),
             name,
             kinds: kinds.into_iter().collect(),
             step: 0,
@@ -184,50 +193,24 @@ impl<'a> Lane<'a> {
     async fn prepare(&self) -> Result<(), Stop> {
         if self.scenario.needs_system_controllers() {
             self.stage
-                .await_system_controllers()
+                .await_system_controllers(&self.rollout.workload_kind)
                 .await
                 .map_err(Stop::Other)?;
         }
         let labels = json!({LANE_LABEL: self.name, TWICE_LABEL: (self.scenario.admission == Admission::Twice).to_string()});
-        let namespace = json!({"metadata": {"name": self.name, "labels": labels}});
-        self.stage
-            .pace
-            .timed(self.stage.api.create("/api/v1/namespaces", &namespace))
-            .await?;
-        Ok(())
+        let made = self.stage.tenant.make_namespace(&self.name, labels);
+        Ok(self.stage.pace.timed(made).await?)
     }
 
-    /// Takes a workload that is not at rest, and what has no namespace, out of the other lanes' way.
-    /// The namespace stays, since deleting one costs the API server more than most scenarios do.
     async fn close(mut self, last: Option<Event>) -> Finished {
-        let (stage, name) = (self.stage, self.name.clone());
-        stage.proxy.close_lane(&name);
-        stage.recorder.close_lane(&name);
-        let controller = self.rollout.profile.controller.as_ref();
-        let may_stay = self.journal.world.shortfalls().is_empty()
-            && !controller.is_some_and(|controller| controller.remove_finished);
-        for kind in &self.kinds {
-            let resource = stage.recorder.resource(kind);
-            let is_workload = *kind == self.rollout.workload_kind;
-            if !may_stay && (is_workload || !resource.namespaced) {
-                let selector = if is_workload {
-                    String::new()
-                } else {
-                    format!("?labelSelector={LANE_LABEL}%3D{name}")
-                };
-                clear(
-                    stage,
-                    &name,
-                    &format!("{}{selector}", resource.within(&name)),
-                )
-                .await;
-            }
-        }
+        self.stage.proxy.close_lane(&self.name);
+        self.stage.recorder.close_lane(&self.name);
         // What is still in the inbox may be the very cause of an early end.
         let _ = self.journal.drain();
         if let Some(event) = last {
             self.journal.append(event);
         }
+        self.clear().await;
         self.journal.finish()
     }
 }

@@ -6,7 +6,7 @@ use super::wait::Goal;
 use super::{Lane, Stop};
 use crate::history::Event;
 use crate::nodes::Move;
-use crate::spec::{Disruption, Step};
+use crate::spec::Step;
 
 impl Lane<'_> {
     pub(super) async fn play(&mut self) -> Result<(), Stop> {
@@ -25,18 +25,8 @@ impl Lane<'_> {
                 .enumerate()
                 .filter(|(_, (step, _))| *step == index)
             {
-                // With its webhooks gone, the API server would turn down whatever is written while the
-                // controller is down. So the process stays until just before its next start.
-                let until = disruptions
-                    .get(position + 1)
-                    .map_or(index, |(step, _)| *step);
-                let is_written_to = scenario.steps[index..until]
-                    .iter()
-                    .any(|step| step.denial().is_some() || matches!(step, Step::Break(_)));
-                if matches!(disruption, Disruption::Stop(_))
-                    && (is_written_to || self.reads_through_controller())
-                    && self.rollout.has_webhooks()
-                {
+                // The process then stays until just before its next start.
+                if self.rollout.must_fence(scenario, &disruptions[position..]) {
                     self.fence().await?;
                     postponed = Some(disruption);
                     continue;
@@ -52,10 +42,15 @@ impl Lane<'_> {
     /// Saves the lines of the controller's metrics that name this lane.
     async fn scrape(&mut self) -> Result<(), Stop> {
         self.wait(Goal::Rest).await?;
-        let url = self.stage.metrics_url.as_deref().unwrap_or_default();
-        let text = crate::controller::scrape(url)
+        let Some(metrics) = &self.stage.metrics else {
+            let problem =
+                "the controller's container has no port named `metrics`; add one to its Deployment";
+            return Err(Stop::Other(problem.to_owned()));
+        };
+        let text = metrics
+            .scrape(&self.stage.tenant.api)
             .await
-            .map_err(|error| Stop::Other(format!("could not read {url}: {error}")))?;
+            .map_err(Stop::Other)?;
         let lines = text
             .lines()
             .filter(|line| line.contains(&self.name))

@@ -19,6 +19,10 @@ const RESTLESS_WINDOWS: u32 = 30;
 /// After this many deadlines in one step, reaching new states no longer counts as progress.
 const MOST_DEADLINES: u32 = 60;
 const MOST_STALLED_DEADLINES: u32 = 6;
+/// How long real nodes may leave all of a lane's pods as they are, while they have work on one.
+const NODE_PATIENCE: Duration = Duration::from_mins(2);
+/// Stands for the refusals that the proxy could not count.
+const UNSEEN_REFUSALS: u32 = 12;
 
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
@@ -51,6 +55,8 @@ struct Clock {
     allowance: Duration,
     backoff: Backoff,
     states: HashSet<(u64, u64)>,
+    /// Real nodes had work to do at the last look.
+    was_on_hold: bool,
 }
 
 impl Lane<'_> {
@@ -62,6 +68,7 @@ impl Lane<'_> {
                 return Err(Stop::Recorded);
             }
             self.note_progress(&mut clock);
+            self.allow_for_nodes(&mut clock)?;
             let expiry = self.expiry(&clock);
             if expiry <= Instant::now() && self.expire(goal, &clock).await? {
                 return Ok(());
@@ -99,6 +106,29 @@ impl Lane<'_> {
         }
     }
 
+    /// The time that a real scheduler or kubelet takes is never the controller's.
+    fn allow_for_nodes(&mut self, clock: &mut Clock) -> Result<(), Stop> {
+        if let Some(trouble) = self.journal.nodes.trouble.take() {
+            return Err(Stop::Other(trouble));
+        }
+        let awaited = self.journal.nodes.awaited();
+        if let Some(pod) =
+            awaited.filter(|_| self.journal.last_unit_change.elapsed() > NODE_PATIENCE)
+        {
+            return Err(Stop::Other(format!(
+                "the cluster's nodes have left pod {} waiting for two minutes; see its history, or lower --jobs",
+                pod["metadata"]["name"]
+            )));
+        }
+        let was_on_hold = std::mem::replace(&mut clock.was_on_hold, awaited.is_some());
+        if (was_on_hold || awaited.is_some())
+            && clock.began.elapsed() < NODE_PATIENCE + clock.allowance * MOST_DEADLINES
+        {
+            clock.progress = Instant::now();
+        }
+        Ok(())
+    }
+
     /// Whether nothing of ours keeps the controller from seeing and writing.
     fn can_answer(&self) -> bool {
         let world = &self.journal.world;
@@ -123,7 +153,11 @@ impl Lane<'_> {
         let busy = Calm::Busy {
             until: now + window / 2,
         };
-        if !journal.nodes.are_settled()
+        if journal.nodes.awaited().is_some() {
+            return Ok(Calm::Busy {
+                until: now + window * UNANSWERED_WINDOWS,
+            });
+        } else if !journal.nodes.are_settled()
             || (self.frozen.is_empty() && self.gate.has_undelivered_events())
         {
             return Ok(busy);
@@ -212,6 +246,8 @@ impl Lane<'_> {
         let (journal, now) = (&mut self.journal, Instant::now());
         if journal.world.shortfalls().is_empty() {
             journal.refusals = None;
+        } else if self.has_unseen_refusals {
+            journal.refusals.get_or_insert((now, UNSEEN_REFUSALS));
         }
         let min_ready = Duration::from_secs(journal.world.intent().min_ready_seconds.into());
         let span = if let Goal::Still(Some(span)) = goal {
@@ -226,6 +262,7 @@ impl Lane<'_> {
             allowance,
             backoff: Backoff::new(None, now, now),
             states: HashSet::new(),
+            was_on_hold: false,
         }
     }
 
@@ -255,7 +292,8 @@ impl Lane<'_> {
         if Instant::now() < own {
             return own;
         }
-        if self.job.take().is_some() {
+        // On real nodes its pods would stay too, and more lanes would only starve the controller further.
+        if !self.rollout.profile.site.has_real_nodes() && self.job.take().is_some() {
             // Give the lane that takes its place time to start.
             return Instant::now() + self.stage.pace.window();
         }
@@ -276,7 +314,12 @@ impl Lane<'_> {
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
         let is_new = clock.began.elapsed() < clock.allowance * MOST_DEADLINES
             && !clock.states.contains(&state);
-        if is_new || self.expiry(clock) > Instant::now() {
+        let is_our_turn = self.journal.nodes.awaited().is_some();
+        if is_our_turn && clock.was_on_hold {
+            return Err(Stop::Other(
+                "the cluster's nodes have been too slow for too long; lower --jobs".into(),
+            ));
+        } else if is_new || is_our_turn || self.expiry(clock) > Instant::now() {
             return Ok(false);
         }
         let pace = &self.stage.pace;

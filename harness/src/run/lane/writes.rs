@@ -8,6 +8,7 @@ use super::{Lane, Stop};
 use crate::cluster::{ApiError, PatchKind};
 use crate::history::{Actor, Event, Request};
 use crate::nodes::NodeWrite;
+use crate::nodes::real::{ATTACH, tell_to_exit};
 use crate::spec::{Break, Breakage, Intent, Kind, Step, Verb};
 
 /// A write that is ready to send.
@@ -154,7 +155,11 @@ impl Lane<'_> {
                 write.name.clone(),
             ),
             path: write.path(&self.name),
-            format: PatchKind::Merge,
+            format: if write.resource == "pods/status" {
+                PatchKind::Strategic
+            } else {
+                PatchKind::Merge
+            },
             body: write.body.clone(),
         }
     }
@@ -169,16 +174,29 @@ impl Lane<'_> {
             body,
         }: Outgoing,
     ) -> Result<Request, ApiError> {
-        let api = &self.stage.api;
+        let api = &self.stage.tenant.api;
+        let is_attach = request.resource == ATTACH;
         let call = async {
             match request.verb {
+                _ if is_attach => {
+                    let container = body["container"].as_str().unwrap_or_default();
+                    tell_to_exit(api, &path, container)
+                        .await
+                        .map(|()| Value::Null)
+                }
                 Verb::Create => api.create(&path, &body).await,
                 Verb::Update => api.replace(&path, &body).await,
                 Verb::Delete => api.delete(&path, &body).await,
                 _ => api.patch(&path, format, &body).await,
             }
         };
-        match self.stage.pace.timed(call).await {
+        // An attach takes a kubelet's time, which says nothing of the control plane's.
+        let answer = if is_attach {
+            call.await
+        } else {
+            self.stage.pace.timed(call).await
+        };
+        match answer {
             Ok(reply) => Ok(request.answered(200, &reply)),
             Err(ApiError::Status { code, message, .. }) => {
                 Ok(request.answered(code, &json!({"message": message})))

@@ -160,6 +160,7 @@ impl Scope for Launch {
     const VARIABLES: &'static [(&'static str, Type)] = &[
         ("kubeconfig", Text),
         ("certDir", Text),
+        ("address", Text),
         ("ports", Unknown),
         (
             "binaries",

@@ -1,4 +1,4 @@
-//! Finds kustomize and helm: on `PATH`, else in our cache, else from conda-forge.
+//! Finds kustomize, helm and kind: on `PATH`, else in our cache, else from conda-forge.
 
 use std::path::PathBuf;
 
@@ -45,7 +45,17 @@ pub async fn find_renderer(
     let (program, word) = renderer.commands()[0];
     let path = from_cache(&host, program, renderer.package(), progress).await;
     path.map(|path| (path, word))
-        .map_err(|problem| BinariesError::NoRenderer { program, problem })
+        .map_err(|problem| BinariesError::NoTool { program, problem })
+}
+
+pub async fn find_kind(progress: Progress<'_>) -> Result<PathBuf, BinariesError> {
+    let program = "kind";
+    match which::which(program) {
+        Ok(path) => Ok(path),
+        Err(_) => from_cache(&Host::current(), program, "kubernetes-kind", progress)
+            .await
+            .map_err(|problem| BinariesError::NoTool { program, problem }),
+    }
 }
 
 async fn from_cache(

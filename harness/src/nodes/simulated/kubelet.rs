@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::nodes::pod::{container_status as current, containers_ready, gates_open};
 use crate::spec::items;
 
 /// What happens to a pod's containers.
@@ -23,25 +24,9 @@ pub fn has_started(pod: &Value) -> bool {
     !pod["status"]["containerStatuses"].is_null()
 }
 
-pub fn is_finished(pod: &Value) -> bool {
-    matches!(
-        pod["status"]["phase"].as_str(),
-        Some("Failed" | "Succeeded")
-    )
-}
-
 pub fn runs_old_image(pod: &Value) -> bool {
     items(&pod["spec"]["containers"])
         .any(|container| current(pod, container).is_some_and(|s| s["image"] != container["image"]))
-}
-
-pub fn containers_ready(pod: &Value) -> bool {
-    items(&pod["spec"]["containers"])
-        .all(|container| current(pod, container).is_some_and(|status| status["ready"] == true))
-}
-
-fn current<'a>(pod: &'a Value, container: &Value) -> Option<&'a Value> {
-    items(&pod["status"]["containerStatuses"]).find(|status| status["name"] == container["name"])
 }
 
 /// The pod with its next status, or `None` if that is the one it has: a stray write would wake a
@@ -63,15 +48,11 @@ pub fn report(pod: &Value, happening: Happening, now: &str) -> Option<Value> {
     }
     .into();
     let containers_ready = containers_ready(&next);
-    let gates_open = items(&pod["spec"]["readinessGates"]).all(|gate| {
-        items(&pod["status"]["conditions"])
-            .any(|c| c["type"] == gate["conditionType"] && c["status"] == "True")
-    });
     for (name, holds) in [
         ("PodScheduled", true),
         ("Initialized", true),
         ("ContainersReady", containers_ready),
-        ("Ready", containers_ready && gates_open),
+        ("Ready", containers_ready && gates_open(pod)),
     ] {
         set_condition(&mut next, name, holds, now);
     }

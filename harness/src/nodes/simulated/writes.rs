@@ -4,44 +4,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::kubelet::{self, Happening};
+use crate::nodes::write::{NodeWrite, volume_for};
 use crate::spec::{Kubelet, LANE_LABEL, POOL_LABEL, Verb};
-
-/// A write to the core API.
-#[derive(Debug, Clone)]
-pub struct NodeWrite {
-    pub verb: Verb,
-    /// With its subresource, as in `pods/status`.
-    pub resource: &'static str,
-    pub name: String,
-    pub body: Value,
-    /// The UID of the pod or claim that is left alone until this write's event has arrived.
-    pub subject: Option<String>,
-}
-
-impl NodeWrite {
-    fn about(object: &Value, verb: Verb, resource: &'static str, body: Value) -> Self {
-        let text = |key: &str| object["metadata"][key].as_str().map(str::to_owned);
-        Self {
-            verb,
-            resource,
-            name: text("name").unwrap_or_default(),
-            body,
-            subject: text("uid"),
-        }
-    }
-
-    pub fn path(&self, lane: &str) -> String {
-        let (plural, subresource) = self.resource.split_once('/').unwrap_or((self.resource, ""));
-        let mut path = match plural {
-            "nodes" | "persistentvolumes" => format!("/api/v1/{plural}"),
-            _ => format!("/api/v1/namespaces/{lane}/{plural}"),
-        };
-        if self.verb != Verb::Create || !subresource.is_empty() {
-            path = format!("{path}/{}/{subresource}", self.name);
-        }
-        path.trim_end_matches('/').to_owned()
-    }
-}
 
 pub fn bind(pod: &Value, node: &str) -> NodeWrite {
     let binding = json!({
@@ -67,15 +31,6 @@ pub fn status(pod: &Value, happening: Happening, settings: Kubelet) -> Option<No
     Some(NodeWrite::about(pod, Verb::Update, "pods/status", next))
 }
 
-pub fn start_deletion(pod: &Value) -> NodeWrite {
-    NodeWrite::about(
-        pod,
-        Verb::Delete,
-        "pods",
-        json!({"preconditions": {"uid": pod["metadata"]["uid"]}}),
-    )
-}
-
 /// Ends a graceful deletion, and never that of a successor with the same name.
 pub fn finish_deletion(pod: &Value) -> NodeWrite {
     let options =
@@ -89,18 +44,9 @@ pub fn bind_claim(lane: &str, claim: &Value) -> Vec<NodeWrite> {
     if claim["status"]["phase"] == "Bound" || !metadata["deletionTimestamp"].is_null() {
         return Vec::new();
     }
-    let name = format!("pvc-{}", metadata["uid"].as_str().unwrap_or_default());
-    let capacity = &spec["resources"]["requests"];
-    let volume = json!({
-        "metadata": {"name": name, "labels": {LANE_LABEL: lane}},
-        "spec": {
-            "accessModes": spec["accessModes"],
-            "capacity": capacity,
-            "storageClassName": spec["storageClassName"],
-            "claimRef": {"namespace": lane, "name": metadata["name"], "uid": metadata["uid"]},
-            "csi": {"driver": "rollcheck.test", "volumeHandle": name},
-        },
-    });
+    let (mut volume, capacity) = (volume_for(lane, claim), &spec["resources"]["requests"]);
+    let name = volume["metadata"]["name"].clone();
+    volume["spec"]["csi"] = json!({"driver": "rollcheck.test", "volumeHandle": name});
     if spec["volumeName"].is_null() {
         return vec![
             NodeWrite::about(&volume, Verb::Create, "persistentvolumes", volume.clone()),

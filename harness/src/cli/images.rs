@@ -1,0 +1,34 @@
+//! `rollcheck images`.
+
+use std::io::Write;
+
+use super::args::Images;
+use super::{UsageError, say};
+use crate::nodes::real::archive;
+use crate::report::exit;
+use crate::run::{Plan, Selection, catalog};
+
+pub fn images(arguments: &Images) -> Result<u8, UsageError> {
+    let (choice, out) = (&arguments.choice, &arguments.out);
+    let selection = Selection {
+        suites: choice.suites.clone(),
+        filters: choice.filters.clone(),
+        only: None,
+    };
+    let profile = catalog::profile(&arguments.profile, &choice.settings)?;
+    let images = Plan::new(profile, &[], &selection)?.pod_images();
+    if images.is_empty() {
+        return Err(UsageError::Other(
+            "no scenario is chosen; check --suite and --filter".into(),
+        ));
+    }
+    archive(&arguments.repository, &images, &arguments.arch)
+        .and_then(|bytes| std::fs::File::create_new(out)?.write_all(&bytes))
+        .map_err(|error| {
+            UsageError::Other(format!("could not write {}: {error}", out.display()))
+        })?;
+    for image in &images {
+        say(&format!("{}/{image}", arguments.repository));
+    }
+    Ok(exit::PASSED)
+}
