@@ -96,7 +96,8 @@ impl Tenant {
 
     /// Removes all that it has made.
     pub async fn move_out(&self) -> Result<(), TenantError> {
-        self.heartbeat.lock().take();
+        // Until its Lease goes with the rest, no other run may take this one for dead.
+        let _heartbeat = self.heartbeat.lock().take();
         match &self.run {
             Some(run) => sweep(&self.api, run).await.map(drop),
             None => Ok(()),

@@ -127,22 +127,39 @@ async fn check_unused(
         let defined = resources
             .iter()
             .find(|resource| resource.full_name() == name_of(object));
-        let Some(resource) = defined.filter(|resource| resource.namespaced) else {
+        let Some(resource) = defined else {
             continue;
         };
         let is_foreign = |object: &&Value| {
             let metadata = &object["metadata"];
-            metadata["labels"][RUN_LABEL].is_null()
-                && namespaces
-                    .iter()
-                    .all(|one| metadata["namespace"] != name_of(&one.object))
+            let is_within = |one: &Marked| match metadata["namespace"].as_str() {
+                Some(namespace) => namespace == name_of(&one.object),
+                None => name_of(object).contains(name_of(&one.object)),
+            };
+            metadata["labels"][RUN_LABEL].is_null() && !namespaces.iter().any(is_within)
         };
-        let objects = list(api, &resource.everywhere()).await.unwrap_or_default();
+        let objects = stored(api, resource, object).await?;
         if let Some(object) = objects.iter().find(is_foreign) {
             return Err(TenantError::InUse(path_of(resource, object)));
         }
     }
     Ok(())
+}
+
+/// Read in the version that is stored, which takes no conversion webhook.
+async fn stored(
+    api: &Api,
+    resource: &Resource,
+    definition: &Value,
+) -> Result<Vec<Value>, ApiError> {
+    let spec = &definition["spec"];
+    let is_stored = |version: &&Value| version["storage"] == true && version["served"] == true;
+    let version = items(&spec["versions"]).find(is_stored);
+    let path = version.and_then(|version| {
+        let (group, version) = (spec["group"].as_str()?, version["name"].as_str()?);
+        Some(format!("/apis/{group}/{version}/{}", resource.plural))
+    });
+    list(api, &path.unwrap_or_else(|| resource.everywhere())).await
 }
 
 /// Deletes them, and waits until they are gone.
