@@ -1,6 +1,7 @@
 version: 1
 title: A withdrawal that races the closing write is refused or carried out, never dropped
 why: Every unit is updated, and the write that says so was decided before the withdrawal.
+tags: [smoke]
 requires: [rolling-update]
 steps:
   - create: {replicas: 2}

@@ -1,6 +1,7 @@
 version: 1
 title: A withdrawal that races the compaction of a patch is refused or carried out, never dropped
 why: The status already shows the barrier, so admission may fold the patch before it reads the request.
+tags: [smoke]
 steps:
   - kubelet: eager
   - create: {replicas: 2}

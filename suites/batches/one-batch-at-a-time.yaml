@@ -1,6 +1,7 @@
 version: 1
 title: The next batch starts only once this one is available
 why: A controller that counts the pods it has made, and not those that serve, runs ahead of a broken batch.
+tags: [smoke]
 matrix:
   half: [2, 50%]
 always: [batch-by-batch]

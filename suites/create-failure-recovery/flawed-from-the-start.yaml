@@ -1,6 +1,7 @@
 version: 1
 title: A workload whose units are all refused recovers when its template is fixed
 why: A controller that pins the revision before the create goes on retrying the broken one.
+tags: [smoke]
 matrix:
   flaw: [forbidden, invalid]
 always: [honest-status]

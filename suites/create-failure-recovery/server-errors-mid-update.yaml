@@ -1,6 +1,7 @@
 version: 1
 title: Creates that fail during an update cost no more than the budget
 why: Each retry sees one unit fewer, and may take that for progress.
+tags: [smoke]
 requires: [gradual]
 always: [within-budget, honest-status]
 steps:

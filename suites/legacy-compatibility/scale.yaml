@@ -1,6 +1,7 @@
 version: 1
 title: Scaling up, down, to zero and back touches only the difference
 why: Zero is where a count is left out of a status, and where a division goes wrong.
+tags: [smoke]
 steps:
   - create: {replicas: 1}
   - until: done

@@ -1,6 +1,7 @@
 version: 1
 title: A rollout is not done while its last unit is unready, and ends when that gets ready
 why: Every unit is at the new version by then, and one event is all that the controller gets.
+tags: [smoke]
 requires: [rolling-update]
 always: [honest-status]
 steps:

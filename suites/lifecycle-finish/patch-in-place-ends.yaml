@@ -1,6 +1,7 @@
 version: 1
 title: A unit that has taken a patch in place ends its lifecycle, and its command is cleared
 why: It has reached its target, so it is no longer a candidate for an update.
+tags: [smoke]
 requires: [in-place]
 steps:
   - kubelet: eager

@@ -1,5 +1,6 @@
 //! Puts the evidence for a finding into words that need no knowledge of the scenario.
 
+use super::authors::Authors;
 use super::timeline;
 use super::world::World;
 use crate::history::{Entry, Event};
@@ -19,25 +20,27 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     pub fn evidence(&self, notes: &[String]) -> String {
         let mut lines = notes.to_vec();
-        lines.extend(self.culprit());
+        let authors = Authors::new(self.entries);
+        lines.extend(self.culprit(&authors));
         lines.extend(self.steps());
         lines.extend(self.units());
         let events = timeline::before(
             self.scenario,
             self.world.rollout,
             self.entries,
+            &authors,
             self.position,
         );
         lines.extend(section("What led there:", events));
         lines.join("\n").trim_start().to_owned()
     }
 
-    fn culprit(&self) -> Option<String> {
+    fn culprit(&self, authors: &Authors<'_>) -> Option<String> {
         let entry = self.entries.get(self.position)?;
         let Event::Change(change) = &entry.event else {
             return None;
         };
-        Some(match timeline::author(self.entries, self.position) {
+        Some(match authors.of(entry) {
             Some(request) => format!(
                 "The write: `{request}` by {}, at resourceVersion {}.",
                 request.actor, entry.rv

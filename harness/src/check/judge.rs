@@ -345,6 +345,7 @@ impl<'a> Judge<'a> {
             rule: rule.to_owned(),
             step: scene.step + 1,
             ms: self.entries.get(self.position).map_or(0, |entry| entry.ms),
+            position: Some(self.position),
             message,
             evidence: scene.evidence(notes),
         }

@@ -1,5 +1,7 @@
 //! From a history to a verdict. Nothing here touches the world.
 
+mod authors;
+mod diff;
 mod explain;
 mod facts;
 mod judge;
@@ -11,6 +13,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 mod timeline;
+pub mod trace;
 mod unit;
 mod units;
 mod world;
@@ -18,9 +21,10 @@ mod world;
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
-use crate::spec::{Profile, Rollout, Scenario};
+use crate::spec::{KnownFailure, Profile, Rollout, Scenario};
 
 pub use judge::has_seen;
+use trace::Trace;
 
 pub use world::World;
 
@@ -33,6 +37,16 @@ pub enum Verdict {
     Error(Finding),
 }
 
+impl Verdict {
+    pub fn findings(&self) -> &[Finding] {
+        match self {
+            Self::Passed => &[],
+            Self::Failed(findings) => findings,
+            Self::Error(finding) => std::slice::from_ref(finding),
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
@@ -41,6 +55,9 @@ pub struct Finding {
     pub step: usize,
     /// Since the lane began.
     pub ms: u64,
+    /// Of its entry, in the order of events.
+    #[serde(skip)]
+    pub position: Option<usize>,
     pub message: String,
     /// What was expected and seen, who wrote what, and what led up to it.
     pub evidence: String,
@@ -52,12 +69,19 @@ impl Finding {
         self.rule != judge::NO_VERDICT && self.rule != judge::EMPTY_PASS
     }
 
+    pub fn is_among(&self, known: &[KnownFailure]) -> bool {
+        known
+            .iter()
+            .any(|known| known.rule == self.rule && known.step == self.step)
+    }
+
     /// For trouble that belongs to no step.
     pub fn no_verdict(message: String) -> Self {
         Self {
             rule: judge::NO_VERDICT.to_owned(),
             step: 0,
             ms: 0,
+            position: None,
             message,
             evidence: String::new(),
         }
@@ -66,20 +90,37 @@ impl Finding {
 
 /// Judges a history by the scenario and profile that it carries.
 pub fn check(history: &History) -> Verdict {
-    let header = &history.header;
-    let parsed = Scenario::from_source(&header.scenario).and_then(|scenario| {
-        let mut profile = Profile::from_source(&header.profile)?;
-        profile.site = header.site.clone();
-        Ok((scenario, profile))
-    });
-    let problem = match parsed {
-        Ok((scenario, profile)) => match Rollout::new(&profile, &header.strategy) {
-            Some(rollout) => return judge::judge(&scenario, &rollout, header, &history.entries),
-            None => format!("its profile has no strategy `{}`", header.strategy),
-        },
-        Err(error) => error.to_string(),
+    match terms(history) {
+        Ok((scenario, rollout)) => {
+            judge::judge(&scenario, &rollout, &history.header, &history.entries)
+        }
+        Err(damage) => Verdict::Error(damage),
+    }
+}
+
+/// The same, with what there is to show of it.
+pub fn review(history: &History) -> (Verdict, Trace) {
+    let (scenario, rollout) = match terms(history) {
+        Ok(terms) => terms,
+        Err(damage) => return (Verdict::Error(damage), Trace::default()),
     };
-    Verdict::Error(Finding::no_verdict(format!(
-        "the history's first line is damaged: {problem}"
-    )))
+    let verdict = judge::judge(&scenario, &rollout, &history.header, &history.entries);
+    let trace = Trace::new(&scenario, &rollout, history, verdict.findings());
+    (verdict, trace)
+}
+
+fn terms(History { header, .. }: &History) -> Result<(Scenario, Rollout), Finding> {
+    let damaged = |problem: &dyn std::fmt::Display| {
+        Finding::no_verdict(format!("the history's first line is damaged: {problem}"))
+    };
+    let scenario = Scenario::from_source(&header.scenario).map_err(|error| damaged(&error))?;
+    let mut profile = Profile::from_source(&header.profile).map_err(|error| damaged(&error))?;
+    profile.site = header.site.clone();
+    let rollout = Rollout::new(&profile, &header.strategy).ok_or_else(|| {
+        damaged(&format!(
+            "its profile has no strategy `{}`",
+            header.strategy
+        ))
+    })?;
+    Ok((scenario, rollout))
 }

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::authors::Authors;
+use super::diff::{Difference, differences};
 use super::explain::seconds;
 use super::unit::Unit;
-use crate::history::{Change, Entry, Event, Request};
+use crate::history::{Change, Entry, Event};
 use crate::spec::{Rollout, Scenario};
 
 const MOST_LINES: usize = 14;
@@ -18,6 +20,7 @@ pub fn before(
     scenario: &Scenario,
     rollout: &Rollout,
     entries: &[&Entry],
+    authors: &Authors<'_>,
     position: usize,
 ) -> Vec<String> {
     let mut previous: HashMap<&str, &Value> = HashMap::new();
@@ -32,7 +35,7 @@ pub fn before(
         }
         let text = match &entry.event {
             Event::Change(change) => {
-                describe(change, old, rollout).map(|what| match author(entries, index) {
+                describe(change, old, rollout).map(|what| match authors.of(entry) {
                     Some(request) => format!("{what} [{}]", request.actor),
                     None => what,
                 })
@@ -53,40 +56,7 @@ pub fn before(
     shown.map(line).collect()
 }
 
-/// The request that made the change at `position`.
-///
-/// A deletion's reply doesn't carry its event's version, so it is matched by object and time.
-pub fn author<'a>(entries: &[&'a Entry], position: usize) -> Option<&'a Request> {
-    let entry = entries[position];
-    let Event::Change(change) = &entry.event else {
-        return None;
-    };
-    let writes = entries.iter().filter_map(|entry| match &entry.event {
-        Event::Request(request) if request.succeeded() && request.verb.is_write() => {
-            Some((entry.ms, request))
-        }
-        _ => None,
-    });
-    let concerns = |request: &Request| match &request.uid {
-        Some(uid) => uid == change.uid(),
-        None => request.name == change.name(),
-    };
-    let exact = |request: &Request| request.version == Some(entry.rv) && concerns(request);
-    let is_going = change.deleted || !change.object["metadata"]["deletionTimestamp"].is_null();
-    writes
-        .clone()
-        .map(|(_, request)| request)
-        .find(|request| exact(request))
-        .or_else(|| {
-            let deletions = writes
-                .filter(|(_, request)| is_going && request.is_deletion() && concerns(request));
-            deletions
-                .min_by_key(|(ms, _)| ms.abs_diff(entry.ms))
-                .map(|(_, request)| request)
-        })
-}
-
-fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
+pub fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
     Some(match event {
         Event::Step(index) => format!("-- step {}: {}", index + 1, scenario.describe(*index)),
         Event::Request(request) if request.is_refused() => {
@@ -106,39 +76,39 @@ fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
 
 fn describe(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<String> {
     let read = |object: &Value| Unit::read(object, &rollout.profile).ok().flatten();
-    if let Some(unit) = Some(&*change.object)
-        .filter(|_| change.kind == "Pod")
-        .and_then(read)
-    {
-        let what = match old.and_then(read) {
-            _ if change.deleted => "is gone",
-            None => "is created",
-            Some(old) if old.version != unit.version && unit.mid_lifecycle => {
-                "is updated in place, mid-lifecycle"
-            }
-            Some(old) if old.version != unit.version => "is updated in place",
-            Some(old) if unit.terminating && !old.terminating => "starts terminating",
-            Some(old) if unit.finished && !old.finished => "has finished",
-            Some(old) if unit.ready && !old.ready => "is ready",
-            Some(old) if old.ready && !unit.ready => "is no longer ready",
-            Some(old) if unit.mid_lifecycle && !old.mid_lifecycle => "starts its lifecycle",
-            Some(old) if old.mid_lifecycle && !unit.mid_lifecycle => "ends its lifecycle",
-            Some(_) => return None,
-        };
-        return Some(format!("{} ({}) {what}", unit.name, unit.version));
+    let pod = Some(&*change.object).filter(|_| change.kind == "Pod");
+    match pod.and_then(read) {
+        Some(unit) => describe_unit(old.and_then(read).as_ref(), &unit, change.deleted),
+        None => describe_object(change, old, rollout),
     }
+}
+
+pub fn describe_unit(old: Option<&Unit>, unit: &Unit, is_gone: bool) -> Option<String> {
+    let what = match old {
+        _ if is_gone => "is gone",
+        None => "is created",
+        Some(old) if old.version != unit.version && unit.mid_lifecycle => {
+            "is updated in place, mid-lifecycle"
+        }
+        Some(old) if old.version != unit.version => "is updated in place",
+        Some(old) if unit.terminating && !old.terminating => "starts terminating",
+        Some(old) if unit.finished && !old.finished => "has finished",
+        Some(old) if unit.ready && !old.ready => "is ready",
+        Some(old) if old.ready && !unit.ready => "is no longer ready",
+        Some(old) if unit.mid_lifecycle && !old.mid_lifecycle => "starts its lifecycle",
+        Some(old) if old.mid_lifecycle && !unit.mid_lifecycle => "ends its lifecycle",
+        Some(_) => return None,
+    };
+    Some(format!("{} ({}) {what}", unit.name, unit.version))
+}
+
+pub fn describe_object(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<String> {
+    const NOISE: [&str; 4] = ["resourceVersion", "generation", "conditions", "annotations"];
     let what = match old {
         _ if change.deleted => "is gone".to_owned(),
         None => "is created".to_owned(),
         Some(old) => {
-            let mut fields = Vec::new();
-            differences("", old, &change.object, &mut fields);
-            let more = if fields.len() > MOST_FIELDS {
-                ", …"
-            } else {
-                ""
-            };
-            fields.truncate(MOST_FIELDS);
+            let fields = differences(old, &change.object, &NOISE);
             // What stands between a workload and its units mostly repeats their counts.
             let is_echo = change.kind != rollout.workload_kind.kind
                 && old["spec"] == change.object["spec"]
@@ -146,43 +116,24 @@ fn describe(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<S
             if fields.is_empty() || is_echo {
                 return None;
             }
-            format!("{}{more}", fields.join(", "))
+            let more = (fields.len() > MOST_FIELDS).then(|| "…".to_owned());
+            let shown = fields.iter().take(MOST_FIELDS).map(in_brief).chain(more);
+            shown.collect::<Vec<_>>().join(", ")
         }
     };
     Some(format!("{} {} {what}", change.kind, change.name()))
 }
 
-fn differences(path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
-    const NOISE: [&str; 4] = ["resourceVersion", "generation", "conditions", "annotations"];
-    let show = |value: &Value| match value {
+fn in_brief(Difference { path, old, new }: &Difference<'_>) -> String {
+    let [old, new] = [old, new].map(|value| match value {
         Value::Null => "none".to_owned(),
         Value::Array(items) => format!("a list of {}", items.len()),
         Value::Object(_) => "…".to_owned(),
         other => other.to_string().chars().take(40).collect(),
-    };
-    let join = |key: &str| {
-        if path.is_empty() {
-            key.to_owned()
-        } else {
-            format!("{path}.{key}")
-        }
-    };
-    match (old, new) {
-        _ if old == new => {}
-        (Value::Object(before), Value::Object(after)) => {
-            let keys = after
-                .keys()
-                .chain(before.keys().filter(|key| !after.contains_key(*key)));
-            for key in keys.filter(|key| !NOISE.contains(&key.as_str())) {
-                differences(&join(key), &old[key], &new[key], found);
-            }
-        }
-        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
-            for (index, (old, new)) in before.iter().zip(after).enumerate() {
-                differences(&format!("{path}[{index}]"), old, new, found);
-            }
-        }
-        _ if show(old) == show(new) => found.push(format!("{path} changes")),
-        _ => found.push(format!("{path} {} -> {}", show(old), show(new))),
+    });
+    if old == new {
+        format!("{path} changes")
+    } else {
+        format!("{path} {old} -> {new}")
     }
 }

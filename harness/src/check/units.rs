@@ -101,6 +101,15 @@ impl Units {
             .filter_map(|uid| self.get(uid))
     }
 
+    /// Whether any is ready, and lacks more than time to be available.
+    pub fn any_out_of_service(&self) -> bool {
+        let mut ready = self
+            .by_uid
+            .values()
+            .filter(|unit| Measure::Ready.includes(unit));
+        ready.any(|unit| unit.serving_since.is_none())
+    }
+
     /// When the next unit becomes available by the passing of time alone.
     pub fn next_maturity(&self) -> Option<i64> {
         self.maturing.first().map(|(at, _)| *at)

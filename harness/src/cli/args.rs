@@ -3,11 +3,14 @@
 use std::net::Ipv4Addr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cluster::Version;
-use crate::spec::IMAGES;
+use crate::report::shard::Part;
+use crate::run::Selection;
+use crate::spec::{IMAGES, Span};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -25,6 +28,14 @@ Exit codes:
   2         bad usage or a bad file; nothing was started
   3         no verdict: the cluster, the controller's start or the harness failed
   130, 143  interrupted";
+
+const COMPARE_EXIT_CODES: &str = "\
+Exit codes:
+  0  no regression
+  1  head has regressed, or a scenario that ran on base has gone missing
+  2  bad usage, or a folder with no report
+  3  a scenario, or one of the runs, has no verdict
+  4  nothing ran on both";
 
 /// A test harness and conformance suite for Kubernetes rollout controllers
 #[derive(Debug, Parser)]
@@ -45,6 +56,12 @@ pub enum Command {
     Validate(Validate),
     /// Judge a recorded run again, with no cluster
     Check(Check),
+    /// Sort the scenarios of two runs into regressed, fixed, failing on both, flaky, new and missing
+    #[command(after_help = COMPARE_EXIT_CODES)]
+    Compare(Compare),
+    /// Join the results of all the shards of a run
+    #[command(after_help = EXIT_CODES)]
+    Merge(Merge),
     /// Write a first profile for your own controller, from its CRD and a sample object
     Init(Init),
     /// Try each action and observation of a profile once, and say which is wrong
@@ -54,9 +71,38 @@ pub enum Command {
     Images(Images),
     /// Remove what a killed run has left in an existing cluster
     Clean(Clean),
+    /// Print a JSON Schema, for completion in an editor
+    Schema {
+        /// The kind of file
+        #[arg(value_enum)]
+        of: FileKind,
+    },
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum FileKind {
+    Scenario,
+    Profile,
+    Project,
+}
+
+// `project.rs` acts on these, before the rest is parsed.
+#[derive(Debug, Clone, Args)]
+pub struct Defaults {
+    /// Take default flags from this project file [default: ./.rollcheck.yaml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Read no project file
+    #[arg(long, conflicts_with = "config")]
+    pub no_config: bool,
+}
+
+#[derive(Debug, Clone, Args)]
 pub struct Choice {
     /// A built-in suite, a folder of scenarios or one file; repeatable [default: all built-in]
     #[arg(long = "suite", value_name = "NAME|PATH")]
@@ -64,13 +110,39 @@ pub struct Choice {
     /// Only scenarios whose `suite/name` contains this; repeatable
     #[arg(long = "filter", value_name = "TEXT")]
     pub filters: Vec<String>,
+    /// Leave out scenarios whose `suite/name` contains this; repeatable
+    #[arg(long = "skip", value_name = "TEXT")]
+    pub skips: Vec<String>,
+    /// Only scenarios with this tag, such as smoke, restart, refusal, hold or watch; repeatable
+    #[arg(long = "tag", value_name = "TAG")]
+    pub tags: Vec<String>,
+    /// Leave out scenarios with this tag; repeatable
+    #[arg(long = "skip-tag", value_name = "TAG")]
+    pub skipped_tags: Vec<String>,
+    /// Only part I of N even parts, counted from 1; `merge` joins their results
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Part>,
     /// Set one of the profile's `vars`; repeatable
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
     pub settings: Vec<(String, String)>,
 }
 
+impl Choice {
+    pub fn selection(&self) -> Selection {
+        Selection {
+            suites: self.suites.clone(),
+            filters: self.filters.clone(),
+            skips: self.skips.clone(),
+            tags: self.tags.clone(),
+            skipped_tags: self.skipped_tags.clone(),
+            shard: self.shard,
+            only: None,
+        }
+    }
+}
+
 // What the controller is tried on.
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct Bench {
     /// The control plane's version [default: what envtest's variables name, else 1.34.3]
     #[arg(long, value_name = "X.Y.Z")]
@@ -84,9 +156,13 @@ pub struct Bench {
     /// Multiply the profile's deadlines and quiet window, for a slow machine
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = scale)]
     pub timeout_scale: f64,
+    /// How long a scenario may go without progress [default: the profile's, or 5m with --by-hand]
+    #[arg(long, value_name = "TIME", value_parser = deadline)]
+    pub deadline: Option<Duration>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
+#[command(mut_arg("controller_bin", |bin| bin.conflicts_with_all(["controller_image", "installed"])))]
 pub struct Run {
     /// A built-in profile (see `rollcheck list`) or a file
     #[arg(long, value_name = "NAME|PATH")]
@@ -113,10 +189,45 @@ pub struct Run {
     #[arg(long)]
     pub failed: bool,
     #[command(flatten)]
+    pub early_end: EarlyEnd,
+    #[command(flatten)]
+    pub defaults: Defaults,
+    #[command(flatten)]
+    pub base: Base,
+    #[command(flatten)]
     pub kind: OnKind,
     #[command(flatten)]
     pub existing: OnExisting,
 }
+
+#[derive(Debug, Clone, Args)]
+pub struct EarlyEnd {
+    /// End the run at the first failure, and report the rest as skipped
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// The same, but first print a kubeconfig to look around with, and wait for Enter
+    #[arg(long)]
+    pub pause_on_failure: bool,
+}
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "To compare with a base")]
+pub struct Base {
+    /// Run the same scenarios on this program first, and exit as `compare` does
+    #[arg(long, value_name = "PATH", conflicts_with_all = NOT_WITH_A_BASE)]
+    pub base_bin: Option<PathBuf>,
+    /// Give the base another value for one of the profile's `vars`, such as its own checkout; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting, conflicts_with_all = NOT_WITH_A_BASE)]
+    pub base_set: Vec<(String, String)>,
+}
+
+const NOT_WITH_A_BASE: [&str; 5] = [
+    "fail_fast",
+    "pause_on_failure",
+    "controller_image",
+    "installed",
+    "by_hand",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Cluster {
@@ -135,7 +246,7 @@ impl Cluster {
 }
 
 // What decides which scenarios can run.
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct Siting {
     /// The cluster to test on
     #[arg(long, value_enum, default_value_t = Cluster::Envtest)]
@@ -146,9 +257,12 @@ pub struct Siting {
     /// Test the controller that the existing cluster already runs
     #[arg(long, conflicts_with = "controller_image")]
     pub installed: bool,
+    /// Print how to start the controller, such as under a debugger, and wait for it
+    #[arg(long, conflicts_with_all = ["controller_image", "installed"])]
+    pub by_hand: bool,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "With --cluster kind")]
 pub struct OnKind {
     /// Use the cluster `rollcheck`, make it if need be, and leave it
@@ -165,7 +279,7 @@ pub struct OnKind {
     pub node_image: Option<String>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "With --cluster existing")]
 pub struct OnExisting {
     /// The kubeconfig's context; it is never implied
@@ -213,6 +327,31 @@ pub struct List {
     pub choice: Choice,
     #[command(flatten)]
     pub siting: Siting,
+    #[command(flatten)]
+    pub defaults: Defaults,
+}
+
+#[derive(Debug, Args)]
+pub struct Compare {
+    /// The output folder of the run without the change
+    #[arg(value_name = "BASE_DIR")]
+    pub base: PathBuf,
+    /// The output folder of the run with it
+    #[arg(value_name = "HEAD_DIR")]
+    pub head: PathBuf,
+    /// Write summary.md and comparison.json here [default: write nothing]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Merge {
+    /// The output folder of each shard
+    #[arg(value_name = "DIR", required = true)]
+    pub folders: Vec<PathBuf>,
+    /// Where the joined reports go [default: $ARTIFACTS, else ./rollcheck-results]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -261,6 +400,16 @@ pub struct Doctor {
     pub out: Option<PathBuf>,
     #[command(flatten)]
     pub bench: Bench,
+    #[command(flatten)]
+    pub defaults: Defaults,
+}
+
+fn deadline(text: &str) -> Result<Duration, &'static str> {
+    let span = serde_json::from_value::<Span>(text.into()).ok();
+    let deadline = span
+        .map(|span| span.0)
+        .filter(|deadline| deadline.as_secs() >= 1);
+    deadline.ok_or("expected a time from 1s to 24h, such as 90s or 5m")
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

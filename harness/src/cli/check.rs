@@ -5,16 +5,13 @@ use std::time::Duration;
 
 use super::args::Check;
 use super::{UsageError, say};
-use crate::check::{self, Finding};
+use crate::check::Finding;
 use crate::report::{Attempt, Case, Outcome, text};
-use crate::run::output::{self, OutputError};
+use crate::run::output;
 use crate::spec::Profile;
 
 pub fn check(Check { folder }: &Check) -> Result<u8, UsageError> {
-    if !output::has_current_report(folder) {
-        return Err(OutputError::NoReport(folder.clone()).into());
-    }
-    let mut report = output::read_report(folder)?;
+    let mut report = output::read_current_report(folder)?;
     // A case that was cut short has a reason instead of a verdict, and keeps it.
     let is_whole =
         |case: &&mut Case| case.ran() && (case.outcome != Outcome::Error || case.reason.is_none());
@@ -37,7 +34,9 @@ pub fn check(Check { folder }: &Check) -> Result<u8, UsageError> {
 fn judge(case: &mut Case, folder: &Path, strict: bool) {
     let (id, mut known) = (case.id(), Vec::new());
     for attempt in &mut case.tries {
-        match output::read_try(&folder.join(&attempt.history)) {
+        match output::history_path(folder, &attempt.history)
+            .and_then(|path| output::read_try(&path))
+        {
             Ok((history, _)) if history.header.case != id => {
                 attempt.void(Finding::no_verdict(format!(
                     "{} is the history of {}",
@@ -48,12 +47,7 @@ fn judge(case: &mut Case, folder: &Path, strict: bool) {
                 known = Profile::from_source(&history.header.profile)
                     .map(|profile| profile.known_failures)
                     .unwrap_or_default();
-                *attempt = Attempt::new(
-                    check::check(&history),
-                    &history,
-                    attempt.history.clone(),
-                    &log,
-                );
+                *attempt = Attempt::new(&history, attempt.history.clone(), &log);
             }
             Err(error) => attempt.void(Finding::no_verdict(error.to_string())),
         }

@@ -5,7 +5,6 @@ use super::run::{interruption, settings};
 use super::{UsageError, say};
 use crate::doctor;
 use crate::process::ScratchDir;
-use crate::report::text::printable;
 use crate::run::catalog::{self, InputError};
 use crate::run::output::Output;
 use crate::run::{Plan, Selection};
@@ -27,6 +26,6 @@ pub fn doctor(arguments: &Doctor) -> Result<u8, UsageError> {
     let summary = runtime.block_on(doctor.examine((&output, folder), &say, interruption()));
     // Dropping the tasks kills the processes that they own.
     drop(runtime);
-    say(&printable(&format!("\n{summary}")));
+    say(&format!("\n{summary}"));
     Ok(summary.exit_code)
 }

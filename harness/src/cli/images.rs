@@ -6,17 +6,12 @@ use super::args::Images;
 use super::{UsageError, say};
 use crate::nodes::real::archive;
 use crate::report::exit;
-use crate::run::{Plan, Selection, catalog};
+use crate::run::{Plan, catalog};
 
 pub fn images(arguments: &Images) -> Result<u8, UsageError> {
     let (choice, out) = (&arguments.choice, &arguments.out);
-    let selection = Selection {
-        suites: choice.suites.clone(),
-        filters: choice.filters.clone(),
-        only: None,
-    };
     let profile = catalog::profile(&arguments.profile, &choice.settings)?;
-    let images = Plan::new(profile, &[], &selection)?.pod_images();
+    let images = Plan::new(profile, &[], &choice.selection())?.pod_images();
     if images.is_empty() {
         return Err(UsageError::Other(
             "no scenario is chosen; check --suite and --filter".into(),

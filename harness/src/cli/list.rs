@@ -1,10 +1,12 @@
 //! `rollcheck list`.
 
+use std::collections::BTreeSet;
+
 use super::args::{Choice, List};
 use super::{UsageError, place, say};
-use crate::report::{Outcome, exit, text::printable};
+use crate::report::{Outcome, exit};
 use crate::run::catalog::{self, InputError};
-use crate::run::{Plan, Planned, Selection};
+use crate::run::{Plan, Planned};
 use crate::spec::{Scenario, Site};
 
 pub fn list(
@@ -12,22 +14,19 @@ pub fn list(
         profile,
         choice,
         siting,
+        ..
     }: &List,
 ) -> Result<u8, UsageError> {
     let lines = match profile {
         Some(profile) => cases(profile, choice, place::site(siting, None)?)?,
         None => scenarios(choice)?,
     };
-    say(&printable(&lines.join("\n")));
+    say(&lines.join("\n"));
     Ok(exit::PASSED)
 }
 
 fn cases(profile: &str, choice: &Choice, site: Site) -> Result<Vec<String>, InputError> {
-    let selection = Selection {
-        suites: choice.suites.clone(),
-        filters: choice.filters.clone(),
-        only: None,
-    };
+    let selection = choice.selection();
     let mut profile = catalog::profile(profile, &choice.settings)?;
     profile.site = site;
     let manifests = if profile.detect.0.is_empty() {
@@ -44,14 +43,13 @@ fn cases(profile: &str, choice: &Choice, site: Site) -> Result<Vec<String>, Inpu
         &selection,
     )?;
     let cases = || {
-        plan.cases
-            .iter()
-            .filter(|planned| selection.matches(&planned.case.id()))
+        plan.cases.iter().filter(|planned| {
+            selection
+                .excuse(&planned.case.id(), &planned.case.tags)
+                .is_none()
+        })
     };
-    let mut lines: Vec<String> = plan
-        .unmatched_filters(&selection)
-        .map(|filter| format!("warning: --filter {filter} matches no scenario"))
-        .collect();
+    let mut lines = plan.warnings.clone();
     for Planned { case, scenario, .. } in cases() {
         let proviso = match plan.profile.detect.needed_by(scenario) {
             Some((_, field)) if manifests.is_none() => format!(", if the CRD has `{field}`"),
@@ -84,27 +82,39 @@ fn cases(profile: &str, choice: &Choice, site: Site) -> Result<Vec<String>, Inpu
 }
 
 fn scenarios(choice: &Choice) -> Result<Vec<String>, InputError> {
-    let selection = Selection {
-        filters: choice.filters.clone(),
-        ..Selection::default()
-    };
+    let (selection, mut chosen) = (choice.selection(), Vec::new());
+    for file in catalog::scenarios(&choice.suites)? {
+        let variants = Scenario::variants(file.document.clone())?;
+        let tags = variants
+            .iter()
+            .flat_map(|variant| variant.scenario.all_tags());
+        let tags = Vec::from_iter(tags.map(str::to_owned).collect::<BTreeSet<_>>());
+        if selection
+            .excuse(&format!("{}/{}", file.suite, file.stem), &tags)
+            .is_none()
+        {
+            let title = variants.first().map(|first| first.scenario.title.as_str());
+            let tagged = (!tags.is_empty()).then(|| format!("  [{}]", tags.join(", ")));
+            let about = title.unwrap_or_default().to_owned() + &tagged.unwrap_or_default();
+            chosen.push((file, about));
+        }
+    }
     let mut lines = vec![format!(
         "Profiles: {}",
         catalog::built_in_profiles().join(", ")
     )];
-    let mut files = catalog::scenarios(&choice.suites)?;
-    files.retain(|file| selection.matches(&format!("{}/{}", file.suite, file.stem)));
-    let width = files.iter().map(|file| file.stem.len()).max().unwrap_or(0);
-    for suite in files.chunk_by(|a, b| a.suite == b.suite) {
-        lines.push(format!("\n{}", suite[0].suite));
-        for file in suite {
-            let variants = Scenario::variants(file.document.clone())?;
-            lines.extend(
-                variants
-                    .first()
-                    .map(|first| format!("  {:width$}  {}", file.stem, first.scenario.title)),
-            );
-        }
+    let width = chosen
+        .iter()
+        .map(|(file, _)| file.stem.len())
+        .max()
+        .unwrap_or(0);
+    for suite in chosen.chunk_by(|a, b| a.0.suite == b.0.suite) {
+        lines.push(format!("\n{}", suite[0].0.suite));
+        lines.extend(
+            suite
+                .iter()
+                .map(|(file, about)| format!("  {:width$}  {about}", file.stem)),
+        );
     }
     Ok(lines)
 }

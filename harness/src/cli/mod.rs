@@ -3,22 +3,31 @@
 mod args;
 mod check;
 mod clean;
+mod compare;
 mod doctor;
+mod github;
 mod images;
 mod init;
 mod list;
+mod merge;
 mod place;
 mod progress;
+mod project;
+mod publish;
+mod rerun;
 mod run;
+mod schema;
 mod validate;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use self::args::{Arguments, Command};
-use crate::report::{exit, text::printable};
+use crate::report::shard::MergeError;
+use crate::report::{exit, text::for_terminal};
 use crate::run::catalog::InputError;
 use crate::run::output::{Output, OutputError};
 
@@ -29,58 +38,77 @@ enum UsageError {
     Input(#[from] InputError),
     #[error(transparent)]
     Output(#[from] OutputError),
+    #[error(transparent)]
+    Merge(#[from] MergeError),
     #[error("{0}")]
     Other(String),
 }
 
 pub fn main() -> ExitCode {
-    let command = || match Arguments::try_parse()
-        .unwrap_or_else(|error| refuse(&error))
-        .command
-    {
-        Command::Run(arguments) => run::run(&arguments),
-        Command::List(arguments) => list::list(&arguments),
-        Command::Validate(arguments) => validate::validate(&arguments),
-        Command::Check(arguments) => check::check(&arguments),
-        Command::Init(arguments) => init::init(&arguments),
-        Command::Doctor(arguments) => doctor::doctor(&arguments),
-        Command::Images(arguments) => images::images(&arguments),
-        Command::Clean(arguments) => clean::clean(&arguments),
-    };
     // A bug of ours is no verdict on the controller. The panic has printed its own message.
-    let outcome = std::panic::catch_unwind(command).unwrap_or(Ok(exit::NO_VERDICT));
+    let outcome = std::panic::catch_unwind(dispatch).unwrap_or(Ok(exit::NO_VERDICT));
     ExitCode::from(outcome.unwrap_or_else(|error| {
         complain(&error);
         exit::BAD_INPUT
     }))
 }
 
+fn dispatch() -> Result<u8, UsageError> {
+    let typed: Vec<OsString> = std::env::args_os().collect();
+    let added = project::flags_for(&typed).inspect_err(|_| withdraw_reports(&typed))?;
+    let words = [typed, added.clone()].concat();
+    let arguments = Arguments::try_parse_from(&words).unwrap_or_else(|error| {
+        if error.use_stderr() {
+            withdraw_reports(&words);
+        }
+        error.exit()
+    });
+    match arguments.command {
+        Command::Run(mut arguments) => {
+            // The commands in its reports spell out what the project file gave.
+            arguments.defaults.no_config |= !added.is_empty();
+            run::run(&arguments, &words)
+        }
+        Command::List(arguments) => list::list(&arguments),
+        Command::Validate(arguments) => validate::validate(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Merge(arguments) => merge::merge(&arguments),
+        Command::Init(arguments) => init::init(&arguments),
+        Command::Doctor(arguments) => doctor::doctor(&arguments),
+        Command::Images(arguments) => images::images(&arguments),
+        Command::Clean(arguments) => clean::clean(&arguments),
+        Command::Schema { of } => Ok(schema::schema(of)),
+        Command::Completions { shell } => Ok(schema::completions(shell)),
+    }
+}
+
 /// A run with a bad flag must not leave the last run's reports to be taken for its own.
-fn refuse(error: &clap::Error) -> ! {
-    let words: Vec<String> = std::env::args_os()
+fn withdraw_reports(words: &[OsString]) {
+    let words: Vec<_> = words
+        .iter()
         .skip(1)
-        .map(|word| word.to_string_lossy().into_owned())
+        .map(|word| word.to_string_lossy())
         .collect();
-    if error.use_stderr() && words.first().is_some_and(|command| command == "run") {
+    if words.first().is_some_and(|command| command == "run") {
         let named = words
             .windows(2)
             .find(|pair| pair[0] == "--out")
-            .map(|pair| pair[1].as_str());
+            .map(|pair| &*pair[1]);
         let named = named.or_else(|| words.iter().find_map(|word| word.strip_prefix("--out=")));
-        let _ = Output::withdraw_reports(&run::output_folder(named.map(Into::into)));
+        let _ = Output::withdraw_reports(&publish::output_folder(named.map(Into::into)));
     }
-    error.exit()
 }
 
 /// A reader that has gone, as in `| head`, must not cost the run its reports.
 fn say(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{text}");
+    let _ = writeln!(std::io::stdout(), "{}", for_terminal(text));
+}
+
+fn warn(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", for_terminal(text));
 }
 
 fn complain(error: &dyn std::fmt::Display) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "error: {}",
-        printable(&error.to_string())
-    );
+    warn(&format!("error: {error}"));
 }

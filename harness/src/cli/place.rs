@@ -14,6 +14,7 @@ pub fn site(siting: &Siting, pod_images: Option<&str>) -> Result<Site, UsageErro
     let hosting = match (siting.cluster, siting.installed, &siting.controller_image) {
         (Cluster::Existing, true, _) => Hosting::Installed,
         (_, true, _) => return refuse("--installed needs --cluster existing"),
+        _ if siting.by_hand => Hosting::ByHand,
         (Cluster::Envtest, ..) | (_, _, None) => Hosting::Proxied,
         (_, _, Some(_)) => Hosting::Deployed,
     };

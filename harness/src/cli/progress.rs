@@ -32,8 +32,15 @@ impl Progress {
 impl Observer for Progress {
     fn note(&self, line: &str) {
         match &self.0 {
-            Some(bar) => bar.set_message(line.to_owned()),
+            Some(bar) => bar.set_message(text::printable(line)),
             None => say(line),
+        }
+    }
+
+    fn tell(&self, text: &str) {
+        match &self.0 {
+            Some(bar) => bar.suspend(|| say(text)),
+            None => say(text),
         }
     }
 
@@ -42,7 +49,7 @@ impl Observer for Progress {
             return say(&text::line(case));
         };
         bar.inc(1);
-        bar.set_message(format!("finished {}", case.name));
+        bar.set_message(text::printable(&format!("finished {}", case.name)));
         if case.outcome != Outcome::Passed {
             bar.println(text::line(case));
         }

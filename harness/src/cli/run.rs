@@ -1,115 +1,124 @@
 //! `rollcheck run`.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use futures::FutureExt;
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{Bench, Cluster, Run};
+use super::args::{Base, Bench, Cluster, Run};
 use super::progress::Progress;
-use super::{UsageError, complain, place, say};
+use super::publish::{self, output_folder};
+use super::rerun::rerun;
+use super::{UsageError, place, say};
 use crate::cluster::Version;
-use crate::report::{Outcome, Report, exit, text};
+use crate::process::shell_line;
+use crate::report::{Case, Outcome, Report, text};
 use crate::run::output::{self, Output};
-use crate::run::{self, Place, Plan, Planned, Selection, Settings, catalog};
+use crate::run::{self, OnFailure, Place, Plan, Planned, Settings, catalog};
 use crate::spec::Profile;
 
-pub fn run(arguments: &Run) -> Result<u8, UsageError> {
+/// Long enough to stand at a breakpoint.
+const BY_HAND_DEADLINE: Duration = Duration::from_mins(5);
+
+/// One run, of which nothing has started yet.
+struct Prepared {
+    plan: Plan,
+    settings: Settings,
+    blank: Report,
+}
+
+pub fn run(arguments: &Run, words: &[OsString]) -> Result<u8, UsageError> {
     let folder = output_folder(arguments.out.clone());
-    let (plan, settings) = match prepare(arguments, &folder) {
-        Ok(prepared) => prepared,
-        Err(error) => {
-            // CI would otherwise publish the last run's reports as this one's.
-            let _ = Output::withdraw_reports(&folder);
-            return Err(error);
-        }
-    };
+    let command = shell_line(words.iter().map(|word| word.to_string_lossy().into_owned()));
+    let prepare = |arguments: &Run, flag: &str| prepare(arguments, flag, &folder, &command);
+    let both = prepare(arguments, "--controller-bin").and_then(|head| {
+        let base = on_base(arguments).map(|base| prepare(&base, "--base-bin"));
+        Ok((head, base.transpose()?))
+    });
+    // CI would otherwise publish the last run's reports as this one's.
+    let (head, base) = both.inspect_err(|_| drop(Output::withdraw_reports(&folder)))?;
+    head.plan.warnings.iter().for_each(|warning| say(warning));
     let output = Output::claim(&folder)?;
-    let progress = Progress::new(plan.pending().count());
-    let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
-    let report = runtime.block_on(run::run(
-        &plan,
-        &settings,
-        blank_report(&plan, arguments),
-        &output,
-        &progress,
-        interruption(),
-    ));
-    // Dropping the tasks kills the processes that they own.
-    drop(runtime);
-    progress.finish();
-    let written = output.write_reports(&report);
-    say(&format!("\n{}", text::summary(&report)));
-    if let Err(error) = written {
-        complain(&error);
-        return Ok(if report.exit_code == exit::FAILED {
-            exit::FAILED
-        } else {
-            exit::NO_VERDICT
-        });
+    // One listener for both runs, so that no signal falls between them.
+    let listener = Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build();
+    let listener = listener.expect("the system has threads to spare");
+    let signal = listener
+        .spawn(interruption())
+        .map(Result::unwrap_or_default)
+        .shared();
+    let base = match base {
+        Some(base) => {
+            let output = output.claim_base()?;
+            say("On base:");
+            let report = base.run(&output, signal.clone());
+            say(&format!("{}\n\nOn head:", text::totals(&report)));
+            Some((output, report))
+        }
+        None => None,
+    };
+    let report = head.run(&output, signal);
+    Ok(publish::results(&output, &report, base.as_ref()))
+}
+
+/// The flags of the run on the base, if there is to be one.
+fn on_base(arguments: &Run) -> Option<Run> {
+    let mut base = arguments.clone();
+    let Base { base_bin, base_set } = std::mem::take(&mut base.base);
+    if base_bin.is_none() && base_set.is_empty() {
+        return None;
     }
-    say(&format!("Reports are in {}", folder.display()));
-    Ok(report.exit_code)
+    base.bench.controller_bin = base_bin.or(base.bench.controller_bin);
+    let settings = &mut base.choice.settings;
+    settings.retain(|(key, _)| base_set.iter().all(|(own, _)| own != key));
+    settings.extend(base_set);
+    Some(base)
 }
 
-pub fn output_folder(named: Option<PathBuf>) -> PathBuf {
-    let artifacts = std::env::var_os("ARTIFACTS")
-        .filter(|folder| !folder.is_empty())
-        .map(PathBuf::from);
-    named
-        .or(artifacts)
-        .unwrap_or_else(|| "rollcheck-results".into())
+impl Prepared {
+    fn run(self, output: &Output, signal: impl Future<Output = u8>) -> Report {
+        let progress = Progress::new(self.plan.pending().count());
+        let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
+        let running = run::run(
+            &self.plan,
+            &self.settings,
+            self.blank,
+            output,
+            &progress,
+            signal,
+        );
+        let report = runtime.block_on(running);
+        // Dropping the tasks kills the processes that they own.
+        drop(runtime);
+        progress.finish();
+        report
+    }
 }
 
-fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageError> {
+/// `flag` is the one that has named the program.
+fn prepare(
+    arguments: &Run,
+    flag: &str,
+    folder: &Path,
+    command: &str,
+) -> Result<Prepared, UsageError> {
     let mut profile = catalog::profile(&arguments.profile, &arguments.choice.settings)?;
     profile.site = place::site(&arguments.siting, arguments.existing.pod_images.as_deref())?;
-    let is_named = arguments.siting.controller_image.is_some() || arguments.siting.installed;
-    if arguments.bench.controller_bin.is_some() && is_named {
-        let message = "--controller-bin can't be used with --controller-image or --installed";
-        return Err(UsageError::Other(message.to_owned()));
-    }
-    let mut selection = Selection {
-        suites: arguments.choice.suites.clone(),
-        filters: arguments.choice.filters.clone(),
-        only: None,
-    };
+    let mut selection = arguments.choice.selection();
     if arguments.failed {
-        let last = output::read_report(folder)?;
-        if last.profile != profile.name {
-            let message = format!(
-                "the last run in {} was of `{}`; use that --profile, or another --out",
-                folder.display(),
-                last.profile
-            );
-            return Err(UsageError::Other(message));
-        }
-        let version = arguments
-            .bench
-            .kubernetes_version
-            .unwrap_or(Version::DEFAULT)
-            .to_string();
-        if last.cluster != arguments.siting.cluster.name() {
-            return Err(UsageError::Other(format!(
-                "the last run in {} was on another cluster; add --cluster {}",
-                folder.display(),
-                last.cluster
-            )));
-        }
-        let differs =
-            |last: &&String| **last != version && arguments.siting.cluster == Cluster::Envtest;
-        if let Some(other) = last.kubernetes.as_ref().filter(differs) {
-            return Err(UsageError::Other(format!(
-                "the last run in {} was on Kubernetes {other}; add --kubernetes-version {other}",
-                folder.display()
-            )));
-        }
-        let failed = last
-            .cases
-            .iter()
-            .filter(|case| matches!(case.outcome, Outcome::Failed | Outcome::Error));
-        selection.only = Some(failed.map(crate::report::Case::id).collect());
+        selection.only = Some(last_failures(arguments, &profile, folder)?);
     }
+    if let Some(path) = &arguments.bench.controller_bin {
+        program(flag, path)?;
+    }
+    let by_hand = arguments.siting.by_hand.then_some(BY_HAND_DEADLINE);
     let settings = Settings {
         place: place::place(arguments, &profile)?,
         controller_image: arguments.siting.controller_image.clone(),
@@ -117,23 +126,71 @@ fn prepare(arguments: &Run, folder: &Path) -> Result<(Plan, Settings), UsageErro
         repeat: arguments.repeat,
         seed: arguments.seed,
         strict: arguments.strict,
+        deadline: arguments.bench.deadline.or(by_hand),
+        on_failure: match &arguments.early_end {
+            end if end.pause_on_failure => OnFailure::Pause,
+            end if end.fail_fast => OnFailure::Stop,
+            _ => OnFailure::GoOn,
+        },
         ..settings(&profile, &arguments.bench)?
     };
     let plan = Plan::new(profile, &settings.installation.manifests, &selection)?;
-    plan.unmatched_filters(&selection)
-        .for_each(|filter| say(&format!("warning: --filter {filter} matches no scenario")));
     let planned = |id: &String| plan.cases.iter().any(|planned| planned.case.id() == *id);
-    if let Some(lost) = selection
-        .only
-        .iter()
-        .flatten()
-        .find(|id| selection.suites.is_empty() && !planned(id))
+    let mut lost = selection.only.iter().flatten().filter(|id| !planned(id));
+    if let Some(lost) = lost
+        .next()
+        .filter(|_| selection.suites.is_empty() || selection.shard.is_some())
     {
-        return Err(UsageError::Other(format!(
-            "`{lost}` failed last time, but is in no built-in suite; name its --suite again"
-        )));
+        return Err(UsageError::Other(match selection.shard {
+            Some(part) => {
+                format!("`{lost}` failed last time, but is not in shard {part}; leave out --shard")
+            }
+            None => format!(
+                "`{lost}` failed last time, but is in no built-in suite; name its --suite again"
+            ),
+        }));
     }
-    Ok((plan, settings))
+    let blank = blank_report(&plan, arguments, command);
+    Ok(Prepared {
+        plan,
+        settings,
+        blank,
+    })
+}
+
+/// The cases that failed or had no verdict in the last run in `folder`, which must be like this one.
+fn last_failures(
+    arguments: &Run,
+    profile: &Profile,
+    folder: &Path,
+) -> Result<BTreeSet<String>, UsageError> {
+    let (last, cluster) = (output::read_report(folder)?, arguments.siting.cluster);
+    let version = arguments
+        .bench
+        .kubernetes_version
+        .unwrap_or(Version::DEFAULT)
+        .to_string();
+    let difference = match &last.kubernetes {
+        _ if last.profile != profile.name => format!(
+            "of `{}`; use that --profile, or another --out",
+            last.profile
+        ),
+        _ if last.cluster != cluster.name() => {
+            format!("on another cluster; add --cluster {}", last.cluster)
+        }
+        Some(other) if *other != version && cluster == Cluster::Envtest => {
+            format!("on Kubernetes {other}; add --kubernetes-version {other}")
+        }
+        _ => {
+            let has_failed =
+                |case: &&Case| matches!(case.outcome, Outcome::Failed | Outcome::Error);
+            return Ok(last.cases.iter().filter(has_failed).map(Case::id).collect());
+        }
+    };
+    Err(UsageError::Other(format!(
+        "the last run in {} was {difference}",
+        folder.display()
+    )))
 }
 
 /// For one try of each case.
@@ -147,7 +204,11 @@ pub fn settings(profile: &Profile, bench: &Bench) -> Result<Settings, UsageError
         place: Place::Envtest,
         controller_image: None,
         host_address: None,
-        controller_bin: bench.controller_bin.as_deref().map(program).transpose()?,
+        controller_bin: bench
+            .controller_bin
+            .as_deref()
+            .map(|path| program("--controller-bin", path))
+            .transpose()?,
         installation: catalog::installation(profile, bench.kubernetes_version, &say)?,
         jobs: bench
             .jobs
@@ -156,11 +217,13 @@ pub fn settings(profile: &Profile, bench: &Bench) -> Result<Settings, UsageError
         seed: 1,
         strict: false,
         timeout_scale: bench.timeout_scale,
+        deadline: bench.deadline,
+        on_failure: OnFailure::GoOn,
     })
 }
 
 /// A bare name is looked for in the working directory, then on `PATH`.
-fn program(path: &Path) -> Result<PathBuf, UsageError> {
+fn program(flag: &str, path: &Path) -> Result<PathBuf, UsageError> {
     let local = Path::new(".").join(path);
     which::which(&local)
         .or_else(|_| which::which(path))
@@ -170,12 +233,12 @@ fn program(path: &Path) -> Result<PathBuf, UsageError> {
             } else {
                 "names no program; build the controller first"
             };
-            UsageError::Other(format!("--controller-bin {} {cure}", path.display()))
+            UsageError::Other(format!("{flag} {} {cure}", path.display()))
         })
 }
 
-fn blank_report(plan: &Plan, arguments: &Run) -> Report {
-    let case = |planned: &Planned| crate::report::Case {
+fn blank_report(plan: &Plan, arguments: &Run, command: &str) -> Report {
+    let case = |planned: &Planned| Case {
         rerun: rerun(planned, arguments),
         ..planned.case.clone()
     };
@@ -189,7 +252,7 @@ fn blank_report(plan: &Plan, arguments: &Run) -> Report {
     named_suites.retain(|_| !arguments.failed);
     named_suites.dedup();
     Report {
-        command: shell(std::env::args_os().map(|word| word.to_string_lossy().into_owned())),
+        command: command.to_owned(),
         cluster: arguments.siting.cluster.name(),
         seed: arguments.seed,
         strict: arguments.strict,
@@ -199,77 +262,6 @@ fn blank_report(plan: &Plan, arguments: &Run) -> Report {
             plan.cases.iter().map(case).collect(),
         )
     }
-}
-
-/// The command that runs one case again, with every flag that could bear on its verdict.
-fn rerun(planned: &Planned, arguments: &Run) -> String {
-    let program = std::env::args_os()
-        .next()
-        .map_or("rollcheck".into(), |name| {
-            name.to_string_lossy().into_owned()
-        });
-    let flags = [
-        ("--profile", Some(arguments.profile.clone())),
-        ("--suite", Some(planned.suite_argument.clone())),
-        ("--filter", Some(planned.case.id())),
-        (
-            "--kubernetes-version",
-            arguments
-                .bench
-                .kubernetes_version
-                .map(|version| version.to_string()),
-        ),
-        (
-            "--controller-bin",
-            arguments
-                .bench
-                .controller_bin
-                .as_ref()
-                .map(|path| path.display().to_string()),
-        ),
-        (
-            "--seed",
-            Some(arguments.seed.to_string()).filter(|seed| seed != "1"),
-        ),
-        (
-            "--repeat",
-            Some(arguments.repeat.to_string()).filter(|repeat| repeat != "1"),
-        ),
-        (
-            "--timeout-scale",
-            Some(arguments.bench.timeout_scale.to_string()).filter(|scale| scale != "1"),
-        ),
-    ];
-    let settings = arguments
-        .choice
-        .settings
-        .iter()
-        .map(|(key, value)| ("--set", Some(format!("{key}={value}"))));
-    let flags = flags
-        .into_iter()
-        .chain(place::flags(arguments))
-        .chain(settings)
-        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-        .flatten();
-    let switches = [
-        ("--strict", arguments.strict),
-        ("--keep", arguments.kind.keep),
-        ("--installed", arguments.siting.installed),
-    ];
-    shell(
-        [program, "run".to_owned()].into_iter().chain(flags).chain(
-            switches
-                .into_iter()
-                .filter(|(_, is_on)| *is_on)
-                .map(|(name, _)| name.to_owned()),
-        ),
-    )
-}
-
-fn shell(words: impl Iterator<Item = String>) -> String {
-    let quoted =
-        words.map(|word| shlex::try_quote(&word).map_or_else(|_| word.clone(), String::from));
-    quoted.collect::<Vec<_>>().join(" ")
 }
 
 /// Resolves to the number of the signal that asks the run to end.

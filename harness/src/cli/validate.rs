@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::args::Validate;
-use super::{UsageError, complain, say};
+use super::{UsageError, complain, project, say};
 use crate::report::exit;
 use crate::run::catalog::{self, InputError};
 use crate::spec::{Rollout, Scenario};
@@ -57,7 +57,13 @@ fn file(
 ) -> Result<String, InputError> {
     let document = catalog::read(path)?;
     let has_any = |keys: &[&str]| keys.iter().any(|key| document.get(key).is_some());
-    if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"]) {
+    if has_any(&["flags"]) || path.ends_with(project::FILE) {
+        return Ok(format!(
+            "project file, with {} flags",
+            project::read(&document)?.len()
+        ));
+    } else if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"])
+    {
         let profile = catalog::load_profile(document, settings)?;
         let unchecked = match catalog::installation(&profile, None, &say) {
             Ok(_) => String::new(),

@@ -168,10 +168,11 @@ impl Containers {
         }
     }
 
-    pub async fn require(&self, image: &Image) -> Result<(), ContainerError> {
+    /// Returns its ID.
+    pub async fn require(&self, image: &Image) -> Result<Option<String>, ContainerError> {
         let found = self.docker.inspect_image(&image.name).await;
         found
-            .map(drop)
+            .map(|found| found.id)
             .map_err(|_| ContainerError::NoImage(image.name.clone()))
     }
 

@@ -57,6 +57,11 @@ impl Engine {
         output_of(command).await
     }
 
+    pub async fn image_id(&self, image: &str) -> Result<String, EngineError> {
+        self.run(&["image", "inspect", "--format", "{{.Id}}", "--", image])
+            .await
+    }
+
     /// The name that the engine has stored a local image under, which may have a longer prefix.
     pub async fn full_name(&self, image: &str) -> Result<String, EngineError> {
         let format = "{{range .RepoTags}}{{println .}}{{end}}";

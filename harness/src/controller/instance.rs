@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::ControllerError;
+use super::by_hand::Invitation;
 use crate::cluster::{Container, Containers, Image, Job, KUBECONFIG_IN_CONTAINER};
 use crate::history::Actor;
 use crate::process::{Process, ScratchDir};
@@ -24,6 +25,7 @@ pub enum Instance {
         #[expect(dead_code, reason = "it goes with the process")] ScratchDir,
     ),
     Container(Box<Container>),
+    ByHand(#[expect(dead_code, reason = "it goes with the run")] Invitation),
 }
 
 impl Executable {
@@ -72,6 +74,7 @@ impl Instance {
         match self {
             Self::Process(process, _) => process.exited().await.to_string(),
             Self::Container(container) => container.exited().await,
+            Self::ByHand(_) => std::future::pending().await,
         }
     }
 
@@ -79,6 +82,7 @@ impl Instance {
         match self {
             Self::Process(ref process, _) => drop(process.stop(grace).await),
             Self::Container(container) => container.stop(grace).await,
+            Self::ByHand(_) => {}
         }
     }
 }

@@ -172,7 +172,7 @@ impl Launch {
         rendered.collect()
     }
 
-    pub(super) fn executable(&self) -> Result<Executable, EvalError> {
+    pub fn executable(&self) -> Result<Executable, EvalError> {
         let is_manager = mentions_manager(&self.spec.program);
         match (&self.program, &self.controller_manager) {
             (Some(named), _) => Ok(named.clone()),
@@ -185,11 +185,11 @@ impl Launch {
 
     pub(super) fn is_in_container(&self) -> bool {
         let manager = self.controller_manager.as_ref();
-        let named = self
-            .program
+        let manager = manager.filter(|_| mentions_manager(&self.spec.program));
+        self.program
             .as_ref()
-            .or(manager.filter(|_| mentions_manager(&self.spec.program)));
-        named.is_some_and(Executable::is_image)
+            .or(manager)
+            .is_some_and(Executable::is_image)
     }
 
     pub(super) fn job(

@@ -1,9 +1,12 @@
 //! The controller under test, as a process that can be started, stopped and killed.
 
 mod account;
+mod buildinfo;
+mod by_hand;
 mod canary;
 mod conversion;
 mod deployed;
+mod identify;
 mod install;
 mod instance;
 mod launch;
@@ -25,6 +28,7 @@ use tokio::time::{Instant, timeout};
 
 pub use account::sign_in;
 pub use deployed::Deployed;
+pub use identify::identify;
 pub use install::{install, register, supply_secrets, warm_up};
 pub use instance::{Executable, Instance};
 pub use launch::{Launch, NO_CONTROLLER_MANAGER, Reach};
@@ -191,8 +195,7 @@ impl Controller {
         self.running.as_ref().map(|running| &*running.session)
     }
 
-    /// Starts it unless it runs in that mode, and waits until it is at work.
-    pub async fn start(&mut self, mode: Option<&str>) -> Result<(), ControllerError> {
+    async fn start_children(&mut self) -> Result<(), ControllerError> {
         if self.children.is_none() && !self.launch.spec.kubernetes_children().is_empty() {
             let manager = self.launch.controller_manager.as_ref();
             let manager = manager.ok_or(ControllerError::NoChildren)?;
@@ -202,6 +205,12 @@ impl Controller {
                     .await?,
             );
         }
+        Ok(())
+    }
+
+    /// Starts it unless it runs in that mode, and waits until it is at work.
+    pub async fn start(&mut self, mode: Option<&str>) -> Result<(), ControllerError> {
+        self.start_children().await?;
         if self.mode.as_deref() != mode {
             self.stop(Signal::Kill).await;
             self.mode = mode.map(str::to_owned);
@@ -249,6 +258,12 @@ impl Controller {
         Ok(())
     }
 
+    fn admit(&self, actor: Actor) -> Result<Arc<Session>, ProxyError> {
+        let session = self.proxy.admit(actor)?;
+        self.redactor.lock().learn(&session.token);
+        Ok(session)
+    }
+
     async fn spawn(
         &self,
         actor: Actor,
@@ -256,8 +271,7 @@ impl Controller {
         executable: &Executable,
         job: impl FnOnce(&Path) -> Result<Job, ControllerError>,
     ) -> Result<Running, ControllerError> {
-        let session = self.proxy.admit(actor)?;
-        self.redactor.lock().learn(&session.token);
+        let session = self.admit(actor)?;
         let (kubeconfig, started, sink) = (
             self.proxy.kubeconfig(&session),
             Instant::now(),
@@ -283,9 +297,11 @@ impl Controller {
         })
     }
 
-    /// Stops it as a kubelet would: one that outstays SIGTERM is killed.
+    /// Stops it as a kubelet would: one that outstays SIGTERM is killed. One that the user has
+    /// started stays.
     pub async fn stop(&mut self, signal: Signal) {
-        if let Some(running) = self.running.take() {
+        let is_ours = |running: &mut Running| !matches!(running.instance, Instance::ByHand(_));
+        if let Some(running) = self.running.take_if(is_ours) {
             let grace = if signal == Signal::Term {
                 self.readiness.patience
             } else {

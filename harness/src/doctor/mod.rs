@@ -5,7 +5,7 @@ mod evidence;
 mod probe;
 mod summary;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -87,11 +87,15 @@ impl<'a> Doctor<'a> {
                 rollout: Arc::new(probe.rollout.clone()),
                 suite_argument: String::new(),
                 folder: format!("{}/doctor/{key}.{strategy}", output::SCENARIOS),
+                lines: Vec::new(),
             }
         };
         Plan {
             profile: self.suites.profile.clone(),
             cases: self.probes.iter().map(planned).collect(),
+            suites: BTreeMap::new(),
+            shard: None,
+            warnings: Vec::new(),
         }
     }
 

@@ -14,3 +14,9 @@ mod tests;
 pub use child::Process;
 pub use guard::Guard;
 pub use scratch::ScratchDir;
+
+/// Words as a shell would need them typed.
+pub fn shell_line(words: impl IntoIterator<Item = String>) -> String {
+    let quote = |word: String| shlex::try_quote(&word).map_or_else(|_| word.clone(), String::from);
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}

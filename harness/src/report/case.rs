@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Finding, Verdict};
+use super::{Chart, sketch};
+use crate::check::trace::Behaviour;
+use crate::check::{Finding, Verdict, review};
 use crate::history::History;
 use crate::spec::{KEEPS_RUNNING, KnownFailure};
 
@@ -36,6 +38,11 @@ pub struct Case {
     pub name: String,
     pub matrix: BTreeMap<String, String>,
     pub file: String,
+    /// In `file`, of the step that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     pub title: String,
     pub why: String,
     pub outcome: Outcome,
@@ -46,7 +53,7 @@ pub struct Case {
     pub tries: Vec<Attempt>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
     pub outcome: Outcome,
@@ -57,11 +64,19 @@ pub struct Attempt {
     pub findings: Vec<Finding>,
     /// What the controller logged just before the first finding.
     pub log: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Behaviour>,
+    /// The units up to the first finding, drawn in text.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub timeline: String,
+    #[serde(skip)]
+    pub chart: Option<Chart>,
 }
 
 impl Attempt {
-    /// Each line of `log` starts with its time in the lane, as in `1.250s`.
-    pub fn new(verdict: Verdict, history: &History, path: String, log: &str) -> Self {
+    /// Judges a history. Each line of `log` starts with its time in the lane, as in `1.250s`.
+    pub fn new(history: &History, path: String, log: &str) -> Self {
+        let (verdict, trace) = review(history);
         let (outcome, findings) = match verdict {
             Verdict::Passed => (Outcome::Passed, Vec::new()),
             Verdict::Failed(findings) => (Outcome::Failed, findings),
@@ -82,12 +97,22 @@ impl Attempt {
                 .map(|first| log_around(log, &history.header.lane, first))
                 .unwrap_or_default(),
             findings,
+            behaviour: Some(trace.behaviour),
+            timeline: sketch::draw(&trace),
+            chart: Some(Chart::new(&trace)),
         }
     }
 
     /// Takes back the verdict, for want of a history that bears it out.
     pub fn void(&mut self, why: Finding) {
-        (self.outcome, self.findings, self.log) = (Outcome::Error, vec![why], Vec::new());
+        *self = Self {
+            outcome: Outcome::Error,
+            findings: vec![why],
+            ms: self.ms,
+            seed: self.seed,
+            history: std::mem::take(&mut self.history),
+            ..Self::default()
+        };
     }
 }
 
@@ -146,15 +171,20 @@ impl Case {
         })
     }
 
+    /// The try that `report.html` draws.
+    pub fn shown_try(&self) -> Option<&Attempt> {
+        self.telling_try().or(self.tries.first())
+    }
+
+    pub fn first_finding(&self) -> Option<&Finding> {
+        self.telling_try()?.findings.first()
+    }
+
     /// Gives the case the worst outcome of its tries. A try is a known failure only if all that it
     /// broke is known, at that very step.
     pub fn conclude(&mut self, known: &[KnownFailure], strict: bool) {
         let known: Vec<KnownFailure> = self.known_failures(known).cloned().collect();
-        let is_known = |found: &Finding| {
-            known
-                .iter()
-                .any(|known| known.rule == found.rule && known.step == found.step)
-        };
+        let is_known = |found: &Finding| found.is_among(&known);
         for attempt in self
             .tries
             .iter_mut()

@@ -6,7 +6,8 @@ use junit_report::{
     Duration, OffsetDateTime, ReportBuilder, TestCase, TestCaseBuilder, TestSuiteBuilder,
 };
 
-use super::text::{explanation, headline, printable};
+use super::provenance::Topic;
+use super::text::{explanation, headline, printable, shortened};
 use super::{Case, Outcome, Report};
 
 const LONGEST_MESSAGE: usize = 1000;
@@ -26,16 +27,24 @@ pub fn junit(report: &Report) -> String {
         .cases
         .iter()
         .for_each(|case| add(&case.suite, test_case(case)));
-    for problem in &report.problems {
+    for (index, problem) in report.problems.iter().enumerate() {
+        // GitLab drops a case whose name it has seen.
+        let earlier = report.problems[..index]
+            .iter()
+            .filter(|other| other.name == problem.name);
+        let name = match earlier.count() {
+            0 => problem.name.clone(),
+            count => format!("{}-{}", problem.name, count + 1),
+        };
         let build = if problem.outcome == Outcome::Failed {
             TestCaseBuilder::failure
         } else {
             TestCaseBuilder::error
         };
         let mut case = build(
-            &problem.name,
+            &attribute(&name),
             Duration::ZERO,
-            &problem.name,
+            &attribute(&problem.name),
             &attribute(&problem.message),
         );
         case.set_trace(&body(&problem.message));
@@ -43,6 +52,8 @@ pub fn junit(report: &Report) -> String {
     }
     let started = OffsetDateTime::from_unix_timestamp(report.started.as_second())
         .unwrap_or(OffsetDateTime::UNIX_EPOCH);
+    let skips = |cases: &Vec<TestCase>| cases.iter().filter(|case| case.is_skipped()).count();
+    let mut skips = suites.values().map(skips).collect::<Vec<_>>().into_iter();
     let suites = suites.into_iter().map(|(name, cases)| {
         TestSuiteBuilder::new(&name)
             .set_timestamp(started)
@@ -55,7 +66,51 @@ pub fn junit(report: &Report) -> String {
         .build()
         .write_xml(&mut xml)
         .expect("writing to memory can't fail");
-    round_times(&String::from_utf8_lossy(&xml)) + "\n"
+    let mut is_first = true;
+    let finish = |markup: &str| {
+        let tag = |tag: &str| {
+            let Some(attributes) = tag.strip_prefix("<testsuite ") else {
+                return round_time(tag);
+            };
+            // The crate counts no skips, and a reader would take them for passes.
+            let (skipped, attributes) = (skips.next().unwrap_or(0), round_time(attributes));
+            let properties = properties(report, std::mem::take(&mut is_first));
+            format!("<testsuite skipped=\"{skipped}\" {attributes}{properties}")
+        };
+        markup.split_inclusive('>').map(tag).collect()
+    };
+    outside_bodies(&String::from_utf8_lossy(&xml), finish) + "\n"
+}
+
+/// The crate writes none. Go modules run to hundreds, so they stand in the first suite alone.
+fn properties(report: &Report, with_modules: bool) -> String {
+    let facts = report.facts().into_iter();
+    let facts = facts.filter(|fact| with_modules || fact.topic != Topic::Module);
+    let limits: Vec<String> = report
+        .gaps()
+        .filter(|gap| gap.cases == 0)
+        .map(|gap| gap.reason)
+        .collect();
+    let limits = (!limits.is_empty()).then(|| ("not covered".to_owned(), limits.join(" ")));
+    let property = |(name, value): (String, String)| {
+        let [name, value] = [name, value].map(|text| super::html::escape(&attribute(&text)));
+        format!(r#"<property name="{name}" value="{value}"/>"#)
+    };
+    let all: String = facts
+        .map(|fact| (fact.name, fact.value))
+        .chain(limits)
+        .map(property)
+        .collect();
+    format!("<properties>{all}</properties>")
+}
+
+/// Rewrites the markup, and leaves each CDATA section as it is.
+fn outside_bodies(xml: &str, mut rewrite: impl FnMut(&str) -> String) -> String {
+    let piece = |piece: &str| {
+        let (markup, body) = piece.split_at(piece.find("<![CDATA[").unwrap_or(piece.len()));
+        rewrite(markup) + body
+    };
+    xml.split_inclusive("]]>").map(piece).collect()
 }
 
 fn test_case(case: &Case) -> TestCaseBuilder {
@@ -100,29 +155,19 @@ fn attribute(text: &str) -> String {
         .collect()
 }
 
-/// The crate puts a body into CDATA as it is. The end, with the command, is the part to keep.
+/// The crate puts a body into CDATA as it is.
 fn body(text: &str) -> String {
-    let mut text = printable(text);
-    if text.len() > LONGEST_BODY {
-        let cut = text.floor_char_boundary(LONGEST_BODY * 3 / 4)
-            ..text.floor_char_boundary(text.len() - LONGEST_BODY / 4);
-        text.replace_range(cut, "\n[…]\n");
-    }
-    text.replace("]]>", "]]]]><![CDATA[>")
+    shortened(&printable(text), LONGEST_BODY, "\n[…]\n").replace("]]>", "]]]]><![CDATA[>")
 }
 
 /// The crate prints a float in full, as in 1.1179999999999999; the schema allows three decimals.
-fn round_times(xml: &str) -> String {
-    const MARKER: &str = " time=\"";
-    let mut parts = xml.split(MARKER);
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |rounded, part| {
-        let time = part
-            .split_once('"')
-            .and_then(|(time, rest)| Some((time.parse::<f64>().ok()?, rest)));
-        match time {
-            Some((time, rest)) => rounded + MARKER + &format!("{time:.3}\"") + rest,
-            None => rounded + MARKER + part,
-        }
-    })
+fn round_time(tag: &str) -> String {
+    let rounded = tag.split_once(" time=\"").and_then(|(start, rest)| {
+        let (time, end) = rest.split_once('"')?;
+        Some(format!(
+            "{start} time=\"{:.3}\"{end}",
+            time.parse::<f64>().ok()?
+        ))
+    });
+    rounded.unwrap_or_else(|| tag.to_owned())
 }

@@ -1,7 +1,14 @@
 //! Verdicts as people and programs read them. Nothing here touches the world.
 
+mod annotations;
 mod case;
+pub mod compare;
+mod html;
 mod junit;
+pub mod markdown;
+pub mod provenance;
+pub mod shard;
+mod sketch;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -11,8 +18,15 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use annotations::annotations;
 pub use case::{Attempt, Case, Outcome};
+pub use html::{Chart, html};
 pub use junit::junit;
+use provenance::Provenance;
+use shard::Shard;
+
+/// Near the start of `summary.md` and `report.html`, whose names a user's own files may have.
+pub const SIGNATURE: &str = "<!-- Written by rollcheck -->";
 
 /// The exit codes, which scripts rely on.
 pub mod exit {
@@ -54,6 +68,10 @@ pub struct Report {
     pub signal: Option<u8>,
     pub exit_code: u8,
     pub counts: Counts,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    #[serde(default)]
+    pub provenance: Provenance,
     pub problems: Vec<Problem>,
     pub cases: Vec<Case>,
 }
@@ -100,6 +118,8 @@ impl Report {
             signal: None,
             exit_code: exit::NO_VERDICT,
             counts: Counts::default(),
+            shard: None,
+            provenance: Provenance::default(),
             problems: Vec::new(),
             cases,
         }
@@ -122,6 +142,7 @@ impl Report {
             unsupported: count(Outcome::Unsupported),
             skipped: count(Outcome::Skipped),
         };
+        self.provenance.note_gaps(&self.cases);
         let has_problem = |outcome| {
             self.problems
                 .iter()
@@ -141,10 +162,11 @@ impl Report {
     /// The suites that were named and in which nothing ran.
     pub fn idle_suites(&self) -> impl Iterator<Item = &str> {
         let is_idle = |suite: &&str| {
-            !self
-                .cases
-                .iter()
-                .any(|case| case.suite == *suite && case.ran())
+            let ran = self.cases.iter().filter(|case| case.ran());
+            let elsewhere = self.shard.iter().flat_map(|shard| &shard.elsewhere);
+            !ran.map(|case| &case.suite)
+                .chain(elsewhere)
+                .any(|busy| busy == suite)
         };
         self.named_suites.iter().map(String::as_str).filter(is_idle)
     }

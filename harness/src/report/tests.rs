@@ -8,8 +8,11 @@ use super::*;
 use crate::check::Finding;
 use crate::spec::KnownFailure;
 
+/// Pieces that mean something to Markdown, HTML, a forge, a CI system or a terminal.
+pub(super) const HOSTILE: &str = r#"(`|```|~~~|\n|\r|\n\n|    | |\||\\|\*|_|\$|#|#1|- |1\. |---|@all|:x:|http://a\.b|!\[a\]\(b\)|<img src=x>|</details>|</script>|<!--|&amp;|"|::error::|##\[error\]|%0A|,|\x1b\[2J|\u{202e}|a){1,8}"#;
+
 /// Each try is a list of `rule@step`.
-fn case(name: &str, tries: &[&str]) -> Case {
+pub(super) fn case(name: &str, tries: &[&str]) -> Case {
     let attempt = |findings: &&str| {
         let finding = |text: &str| {
             let (rule, step) = text.split_once('@').unwrap();
@@ -17,6 +20,7 @@ fn case(name: &str, tries: &[&str]) -> Case {
                 rule: rule.into(),
                 step: step.parse().unwrap(),
                 ms: 0,
+                position: None,
                 message: "it broke".into(),
                 evidence: "Steps: …".into(),
             }
@@ -34,6 +38,7 @@ fn case(name: &str, tries: &[&str]) -> Case {
             history: "history.jsonl".into(),
             findings,
             log: vec!["0.100s hello".into()],
+            ..Attempt::default()
         }
     };
     Case {
@@ -54,13 +59,13 @@ fn known(strategy: &str) -> Vec<KnownFailure> {
     vec![serde_json::from_value(known).unwrap()]
 }
 
-fn concluded(name: &str, tries: &[&str]) -> Case {
+pub(super) fn concluded(name: &str, tries: &[&str]) -> Case {
     let mut case = case(name, tries);
     case.conclude(&known("a"), false);
     case
 }
 
-fn report(cases: Vec<Case>) -> Report {
+pub(super) fn report(cases: Vec<Case>) -> Report {
     let mut report = Report {
         started: jiff::Timestamp::UNIX_EPOCH,
         ..Report::new("profile".into(), cases)
@@ -69,7 +74,7 @@ fn report(cases: Vec<Case>) -> Report {
     report
 }
 
-fn set_aside(outcome: Outcome) -> Case {
+pub(super) fn set_aside(outcome: Outcome) -> Case {
     let mut case = case(&format!("{outcome:?}"), &[]);
     case.set_aside(outcome, "for a reason".into());
     case
@@ -134,7 +139,8 @@ fn every_outcome_has_its_place_in_junit_and_on_the_terminal() {
         set_aside(Outcome::Skipped),
         set_aside(Outcome::Error),
     ]);
-    insta::assert_snapshot!("junit", junit(&report).replace("><test", ">\n<test"));
+    let xml = junit(&report).replace(env!("CARGO_PKG_VERSION"), "X.Y.Z");
+    insta::assert_snapshot!("junit", xml.replace("><test", ">\n<test"));
     insta::assert_snapshot!("summary", text::summary(&report));
     assert_eq!(
         Report::from_json(&report.to_json()).unwrap().to_json(),
@@ -144,6 +150,28 @@ fn every_outcome_has_its_place_in_junit_and_on_the_terminal() {
 
 proptest! {
     #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn text_gives_no_orders_to_a_terminal_a_runner_or_a_browser(noise in HOSTILE) {
+        let mut case = concluded(&noise, &["until@1"]);
+        case.tries[0].log = vec![noise.clone()];
+        case.tries[0].findings[0].message.clone_from(&noise);
+        let [annotation] = &annotations([&case].into_iter(), str::to_owned)[..] else { panic!() };
+        prop_assert!(!annotation.contains(char::is_control));
+        let properties = annotation.split("::").nth(1).unwrap();
+        prop_assert_eq!(properties.split(',').count(), 3);
+        prop_assert!(properties.ends_with("broke until"));
+
+        let report = report(vec![case]);
+        for line in text::for_terminal(&text::summary(&report)).split('\n') {
+            prop_assert!(!line.contains(char::is_control) && !line.contains('\u{202e}'), "{}", line);
+            prop_assert!(!line.trim_start().starts_with("::") && !line.contains("##["), "{}", line);
+        }
+
+        let signs = |page: String| ['<', '>', '"'].map(|sign| page.matches(sign).count());
+        let plain = self::report(vec![concluded("x", &["until@1"])]);
+        prop_assert_eq!(signs(html(&report)), signs(html(&plain)));
+    }
 
     #[test]
     fn junit_is_well_formed_whatever_is_logged(noise in r#"(\]\]>|\]|[\x00-\x1f\x7f<>&"'\u{fffe}\u{ffff}é]| time="1"){0,12}"#, times in 1..3000_usize) {

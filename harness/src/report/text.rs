@@ -30,10 +30,7 @@ pub fn line(case: &Case) -> String {
 
 /// The rule that a case broke, and how, on one line.
 pub fn headline(case: &Case) -> (&str, &str) {
-    let first = case
-        .telling_try()
-        .and_then(|attempt| attempt.findings.first());
-    match (first, &case.notice) {
+    match (case.first_finding(), &case.notice) {
         (Some(finding), _) if case.reason.is_none() || case.outcome != Outcome::Error => {
             (&finding.rule, &finding.message)
         }
@@ -45,12 +42,13 @@ pub fn headline(case: &Case) -> (&str, &str) {
 /// All that someone who has never seen the scenario needs. It must stand alone, since some CI
 /// systems show nothing else.
 pub fn explanation(case: &Case) -> String {
-    let mut parts = vec![
-        [case.title.as_str(), &case.why]
-            .join("\n")
-            .trim()
-            .to_owned(),
-    ];
+    let purpose = [case.title.as_str(), &case.why].join("\n");
+    format!("{}\n\n{}", printable(purpose.trim()), account(case))
+}
+
+/// What went wrong, and how to see it again.
+pub fn account(case: &Case) -> String {
+    let mut parts = Vec::new();
     let label = if case.outcome == Outcome::Error {
         "No verdict"
     } else {
@@ -66,7 +64,12 @@ pub fn explanation(case: &Case) -> String {
             .iter()
             .map(|notice| format!("With --strict this fails: {notice}.")),
     );
-    let mut footer = vec![format!("Scenario: {}", case.file)];
+    let line = case.line.map(|line| format!(":{line}"));
+    let mut footer = vec![format!(
+        "Scenario: {}{}",
+        case.file,
+        line.unwrap_or_default()
+    )];
     if let Some(attempt) = case.telling_try() {
         parts.extend(findings(attempt));
         if case.tries.len() > 1 {
@@ -108,6 +111,9 @@ fn findings(attempt: &Attempt) -> Vec<String> {
         if index == 0 && !finding.evidence.is_empty() {
             parts.push(finding.evidence.clone());
         }
+        if index == 0 && !attempt.timeline.is_empty() {
+            parts.push(format!("Timeline:\n{}", indented(&attempt.timeline)));
+        }
         if index == 0 && !attempt.log.is_empty() {
             parts.push(format!(
                 "The controller's log:\n{}",
@@ -118,6 +124,10 @@ fn findings(attempt: &Attempt) -> Vec<String> {
     parts
 }
 
+pub fn story(case: &Case) -> String {
+    format!("{}\n{}", line(case), indented(&explanation(case)))
+}
+
 /// What a run ends with: every failure in full, then the totals.
 pub fn summary(report: &Report) -> String {
     let mut parts = Vec::new();
@@ -125,7 +135,7 @@ pub fn summary(report: &Report) -> String {
         let has_story = case.outcome == Outcome::Failed
             || (case.outcome == Outcome::Error && case.reason.is_none());
         if has_story {
-            parts.push(format!("{}\n{}", line(case), indented(&explanation(case))));
+            parts.push(story(case));
         }
     }
     let notes =
@@ -172,14 +182,31 @@ pub fn summary(report: &Report) -> String {
         } else {
             format!(" in {}", suites.join(" or "))
         };
-        parts.push(format!("error: nothing ran{place}; `rollcheck list` shows what would, and why the rest is left out"));
+        let cure = match &report.shard {
+            Some(shard) if suites.is_empty() && !shard.elsewhere.is_empty() => {
+                "there are more shards than cases"
+            }
+            _ => "`rollcheck list` shows what would, and why the rest is left out",
+        };
+        parts.push(format!("error: nothing ran{place}; {cure}"));
     }
     parts.push(totals(report));
     parts.retain(|part| !part.is_empty());
     printable(&parts.join("\n\n"))
 }
 
-fn totals(report: &Report) -> String {
+/// What the exit code says, to follow the profile's name.
+pub fn verdict(report: &Report) -> &'static str {
+    match report.exit_code {
+        exit::PASSED => "passed",
+        exit::FAILED => "failed",
+        exit::NO_VERDICT => "has no verdict",
+        exit::NOTHING_RAN => "ran nothing, in all or in a suite that was named",
+        _ => "was interrupted",
+    }
+}
+
+pub fn totals(report: &Report) -> String {
     let Counts {
         passed,
         failed,
@@ -223,7 +250,21 @@ fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-fn indented(text: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Cuts from the middle, since the end often has the command to run.
+pub fn shortened(text: &str, longest: usize, gap: &str) -> String {
+    if text.len() <= longest {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(longest * 3 / 4)];
+    let end = &text[text.ceil_char_boundary(text.len() - longest / 4)..];
+    [start, gap, end].concat()
+}
+
+pub fn indented(text: &str) -> String {
     let line = |line: &str| {
         if line.is_empty() {
             String::new()
@@ -234,10 +275,32 @@ fn indented(text: &str) -> String {
     text.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// A controller can log any bytes. These are the ones that XML forbids or a terminal would obey.
+/// A controller can log any bytes. These are the ones that XML forbids, that a terminal would obey,
+/// or that turn the text around them backwards.
 pub fn printable(text: &str) -> String {
     let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}')
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{fffe}' | '\u{ffff}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.replace(is_unsafe, "\u{fffd}")
+}
+
+/// Also takes the force out of what a CI system would read as a command in our output.
+pub fn for_terminal(text: &str) -> String {
+    let inert = |line: &str| {
+        let line = line
+            .replace("##[", "## [")
+            .replace("##vso[", "## vso[")
+            .replace("##teamcity[", "## teamcity[");
+        if line.trim_start().starts_with("::") {
+            line.replacen("::", ": :", 1)
+        } else {
+            line
+        }
+    };
+    printable(text)
+        .split('\n')
+        .map(inert)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -76,7 +76,7 @@ impl<'a> Cast<'a> {
             _ => &installation.manifests,
         };
         let reach = match site.hosting {
-            Hosting::Proxied => local,
+            Hosting::Proxied | Hosting::ByHand => local,
             _ => Reach::Services(service_names(manifests).into_iter().collect()),
         };
         let file = settings.controller_bin.clone().map(Executable::File);
@@ -87,6 +87,10 @@ impl<'a> Cast<'a> {
             results.observer.note(&warning);
         }
         Ok(Self { own, children })
+    }
+
+    pub fn own_launch(&self) -> &Launch {
+        &self.own.launch
     }
 
     pub fn launches(&self) -> Vec<&Launch> {
@@ -133,10 +137,15 @@ impl<'a> Cast<'a> {
                 (deployed.metrics(), Own::Deployed(deployed.into()))
             }
             None if profile.site.hosting == Hosting::Installed => (None, Own::Installed),
-            None => (
-                launch.metrics()?,
-                Own::Local(local(launch, readiness).into()),
-            ),
+            None => {
+                let (metrics, mut own) = (launch.metrics()?, local(launch, readiness));
+                if profile.site.hosting == Hosting::ByHand {
+                    let (kubeconfig, observer) = (results.output.kubeconfig(), results.observer);
+                    own.await_user(&kubeconfig, |text| observer.tell(text))
+                        .await?;
+                }
+                (metrics, Own::Local(own.into()))
+            }
         };
         let mut subject = Subject { own, children };
         results.log = subject.log();

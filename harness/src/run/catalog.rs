@@ -70,6 +70,10 @@ pub fn built_in_profiles() -> Vec<&'static str> {
         .collect()
 }
 
+pub fn built_in_suites() -> impl Iterator<Item = &'static str> {
+    names(&SUITES)
+}
+
 fn names(folder: &'static Dir<'static>) -> impl Iterator<Item = &'static str> {
     folder.dirs().filter_map(|folder| folder.path().to_str())
 }
@@ -253,7 +257,7 @@ pub fn installation(
 
 /// The scenarios of the suites named, or of all built-in suites, sorted and each just once.
 pub fn scenarios(arguments: &[String]) -> Result<Vec<ScenarioFile>, InputError> {
-    let all: Vec<String> = names(&SUITES).map(str::to_owned).collect();
+    let all: Vec<String> = built_in_suites().map(str::to_owned).collect();
     let mut found: BTreeMap<(String, String), ScenarioFile> = BTreeMap::new();
     for argument in if arguments.is_empty() {
         &all
@@ -293,7 +297,7 @@ pub fn scenarios(arguments: &[String]) -> Result<Vec<ScenarioFile>, InputError> 
 
 /// The suite that a `--suite` argument puts its scenarios in: the name of their folder.
 pub fn suite_name(argument: &str) -> String {
-    if names(&SUITES).any(|name| name == argument) {
+    if built_in_suites().any(|name| name == argument) {
         return argument.to_owned();
     }
     let path = std::fs::canonicalize(argument).unwrap_or_else(|_| argument.into());

@@ -24,14 +24,15 @@ impl Executables {
         Ok(Arc::clone(self.containers.insert(containers)))
     }
 
-    pub async fn image(&mut self, name: &str) -> Result<Executable, RunError> {
+    /// With the image's ID.
+    pub async fn image(&mut self, name: &str) -> Result<(Executable, Option<String>), RunError> {
         let image = Image {
             name: name.to_owned(),
             entrypoint: None,
         };
         let containers = self.containers().await?;
-        containers.require(&image).await?;
-        Ok(Executable::Image(containers, image))
+        let id = containers.require(&image).await?;
+        Ok((Executable::Image(containers, image), id))
     }
 
     /// With neither a file nor an engine, the run does what it can without.

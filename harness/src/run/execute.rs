@@ -9,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::cast::Cast;
 use super::pace::Pace;
+use super::pause::pause;
 use super::plan::{Plan, Planned};
 use super::recorder::{Recorder, RecorderError};
 use super::results::Results;
@@ -16,6 +17,7 @@ use super::scheduler::Scheduler;
 use super::stage::{Limits, Stage};
 use super::venue::{Holdings, Place, Venue};
 use super::waves::Try;
+use super::{OnFailure, provenance};
 use crate::cluster::{
     ApiError, BinariesError, ClusterError, ContainerError, EngineError, KindError, Resource,
     ResourceError,
@@ -23,7 +25,7 @@ use crate::cluster::{
 use crate::controller::{self, ControllerError, NO_CONTROLLER_MANAGER};
 use crate::proxy::{Account, Proxy, ProxyError};
 use crate::report::Outcome;
-use crate::spec::{EvalError, Kind};
+use crate::spec::{EvalError, Kind, Span};
 use crate::tenant::TenantError;
 
 pub const HAS_PERMISSIONS: &str = "has-permissions";
@@ -73,6 +75,8 @@ pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Resu
     let kinds = recorded_kinds(plan);
     let venue = holdings.open(results, &kinds).await?;
     let cast = Cast::install(results, &venue, spec, &kinds).await?;
+    let out = results.output.folder().to_owned();
+    results.build = provenance::identify_controller(plan, settings, cast.own_launch(), out);
     holdings.make_way(&cast.launches()).await?;
     let mut account = None;
     if let Some(named) = named {
@@ -157,19 +161,15 @@ async fn tries(results: &mut Results<'_>, venue: &Venue) -> Vec<Try> {
         {
             case.set_aside(Outcome::Skipped, NO_CONTROLLER_MANAGER.to_owned());
         } else {
-            let known = || case.known_failures(&plan.profile.known_failures);
-            let sticks = known().filter(|known| known.rule == "until");
-            let stuck_steps: Vec<usize> =
-                sticks.map(|known| known.step.saturating_sub(1)).collect();
+            let known = case.known_failures(&plan.profile.known_failures);
+            let known: Arc<[_]> = known.cloned().collect();
             tries.extend((0..results.settings.repeat.get()).map(|number| Try {
                 case: index,
                 id: case.id(),
                 number,
                 scenario: Arc::clone(scenario),
                 rollout: Arc::clone(&planned.rollout),
-                stuck_steps: stuck_steps.clone(),
-                may_exit: known().any(|known| known.rule == crate::spec::KEEPS_RUNNING),
-                spoils: known().any(|known| known.spoils),
+                known: Arc::clone(&known),
             }));
         }
     }
@@ -195,7 +195,9 @@ async fn play(
     let confinement =
         matches!(settings.place, Place::Existing(_)).then(|| Arc::clone(&venue.tenant));
     let proxy = Arc::new(Proxy::start(api.clone(), account, confinement).await?);
-    let pace = Arc::new(Pace::new(profile.timing.scaled(settings.timeout_scale)));
+    let mut timing = profile.timing.scaled(settings.timeout_scale);
+    timing.deadline = settings.deadline.map_or(timing.deadline, Span);
+    let pace = Arc::new(Pace::new(timing));
     let _watchdog = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
     let (subject, metrics) = cast.start(results, venue, &proxy).await?;
 
@@ -204,10 +206,25 @@ async fn play(
         results.plan.pending().count(),
         profile.name
     ));
-    let stage = Stage::new(venue, proxy, recorder, pace, settings.seed, metrics, limits);
+    let stage = Stage::new(
+        venue,
+        Arc::clone(&proxy),
+        recorder,
+        pace,
+        settings,
+        metrics,
+        limits,
+    );
+    let stop = results.stop.clone();
     let mut take = |progress| results.take(progress);
+    let mut scheduler = Scheduler::new(stage.into(), subject, &mut take);
     tokio::select! {
-        Some(error) = failed.recv() => Err(error.into()),
-        outcome = Scheduler::new(stage.into(), subject, &mut take).run(tries, limits) => Ok(outcome?),
+        Some(error) = failed.recv() => return Err(error.into()),
+        outcome = stop.run_until_cancelled(scheduler.run(tries, limits)) => outcome.unwrap_or(Ok(()))?,
     }
+    let _controller = scheduler.give_up().await;
+    if settings.on_failure == OnFailure::Pause {
+        pause(results, &proxy).await?;
+    }
+    Ok(())
 }

@@ -8,10 +8,13 @@ mod execute;
 mod lane;
 pub mod output;
 mod pace;
+mod pause;
 mod plan;
+mod provenance;
 mod recorder;
 mod results;
 mod scheduler;
+mod selection;
 mod stage;
 mod venue;
 mod waves;
@@ -21,16 +24,19 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use self::catalog::Installation;
 pub use self::execute::HAS_PERMISSIONS;
 use self::execute::execute;
 use self::output::Output;
-pub use self::plan::{Plan, Planned, Selection};
+pub use self::plan::{Plan, Planned};
 use self::results::Results;
+pub use self::selection::Selection;
 pub use self::venue::Place;
 use self::venue::{CLEAN_UP, Holdings};
 use crate::cluster::Version;
@@ -49,11 +55,26 @@ pub struct Settings {
     pub seed: u64,
     pub strict: bool,
     pub timeout_scale: f64,
+    /// In place of the profile's.
+    pub deadline: Option<Duration>,
+    pub on_failure: OnFailure,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    GoOn,
+    Stop,
+    /// Stop, once the user has looked around.
+    Pause,
 }
 
 /// Is told how the run is getting on.
 pub trait Observer: Sync {
     fn note(&self, line: &str);
+    /// For what the user must see and act on.
+    fn tell(&self, text: &str) {
+        self.note(text);
+    }
     fn concluded(&self, case: &Case);
 }
 
@@ -61,12 +82,14 @@ pub trait Observer: Sync {
 pub async fn run(
     plan: &Plan,
     settings: &Settings,
-    report: Report,
+    mut report: Report,
     output: &Output,
     observer: &dyn Observer,
     interruption: impl Future<Output = u8>,
 ) -> Report {
     let started = Instant::now();
+    report.shard.clone_from(&plan.shard);
+    report.provenance = provenance::planned(plan, settings);
     let mut results = Results {
         report,
         plan,
@@ -75,6 +98,9 @@ pub async fn run(
         observer,
         redactor: Arc::default(),
         log: Arc::default(),
+        build: None,
+        stop: CancellationToken::new(),
+        failed_lane: None,
     };
     if plan.pending().next().is_some() {
         let mut holdings = Holdings::default();
@@ -94,6 +120,9 @@ pub async fn run(
             Err(signal) => results.report.signal = Some(signal),
         }
         holdings.give_back(&mut results).await;
+    }
+    if let Some(build) = results.build.take() {
+        results.report.provenance.controller = build.await.ok();
     }
     let cause = results
         .report

@@ -1,14 +1,21 @@
 //! The output folder. Only files of ours are ever removed from it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Read};
+use std::path::{Component, Path, PathBuf};
 
 use crate::history::{History, HistoryError};
-use crate::report::{self, Report, ReportError};
+use crate::report::compare::Comparison;
+use crate::report::{self, Report, ReportError, SIGNATURE};
 
 pub const SCENARIOS: &str = "scenarios";
 const JUNIT: &str = "junit.xml";
+const SUMMARY: &str = "summary.md";
+const PAGE: &str = "report.html";
+const COMPARISON: &str = "comparison.json";
+const BASE: &str = "base";
+/// Shows that a run has made `base`. It is no hidden file, as uploads of artifacts drop those.
+const BASE_MARK: &str = "rollcheck-base.txt";
 const REPORT: &str = "report.json";
 /// Kept aside while a run lasts, so that `--failed` still works after one that was killed.
 const EARLIER_REPORT: &str = ".earlier-report.json";
@@ -23,6 +30,8 @@ pub enum OutputError {
     Read { path: PathBuf, source: io::Error },
     #[error("there is no {REPORT} in {}; name the folder that an earlier `rollcheck run` wrote", .0.display())]
     NoReport(PathBuf),
+    #[error("the report names `{0}` as a history, which is no place for one")]
+    Stray(String),
     #[error("{}: {source}", path.display())]
     Report { path: PathBuf, source: ReportError },
     #[error("{}: {source}", path.display())]
@@ -47,7 +56,29 @@ impl Output {
         fs::create_dir_all(folder).map_err(writing(folder))?;
         let output = Self::withdraw_reports(folder)?;
         unless_missing(remove_tries(&folder.join(SCENARIOS))).map_err(writing(folder))?;
+        if let Some(base) = base_of(folder) {
+            Self::claim(&base)?;
+            let _ = fs::remove_file(base.join(EARLIER_REPORT));
+            let _ = fs::remove_file(base.join(BASE_MARK)).and_then(|()| fs::remove_dir(&base));
+        }
         Ok(output)
+    }
+
+    /// A folder within this one, for the run that this one is compared with.
+    pub fn claim_base(&self) -> Result<Self, OutputError> {
+        let base = Self::claim(&self.folder.join(BASE))?;
+        let text = "The run on the base, with which the one in the folder above is compared.\n";
+        fs::write(base.folder.join(BASE_MARK), text).map_err(writing(&base.folder))?;
+        Ok(base)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// For a controller that the user starts.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.join("by-hand.kubeconfig")
     }
 
     /// Takes an earlier run's reports out of sight, and leaves its histories.
@@ -60,6 +91,11 @@ impl Output {
         unless_missing(fs::rename(folder.join(REPORT), folder.join(EARLIER_REPORT)))
             .and_then(|()| unless_missing(fs::remove_file(folder.join(JUNIT))))
             .map_err(writing(folder))?;
+        for path in [SUMMARY, PAGE, COMPARISON].map(|name| folder.join(name)) {
+            if !is_foreign(&path) {
+                unless_missing(fs::remove_file(&path)).map_err(writing(&path))?;
+            }
+        }
         Ok(Self {
             folder: folder.to_owned(),
             _lock: lock,
@@ -96,19 +132,96 @@ impl Output {
         ))
     }
 
-    pub fn write_reports(&self, report: &Report) -> Result<(), OutputError> {
-        for (name, text) in [(JUNIT, report::junit(report)), (REPORT, report.to_json())] {
-            // Renamed into place, as CI systems take a half-written file for a failed test.
-            let (path, partial) = (
-                self.folder.join(name),
-                self.folder.join(format!(".{name}.partial")),
-            );
-            fs::write(&partial, text)
-                .and_then(|()| fs::rename(&partial, &path))
-                .map_err(writing(&path))?;
+    /// Copies a try from another output folder.
+    pub fn copy_try(&self, from: &Path, history: &str) -> Result<(), OutputError> {
+        let (source, target) = (
+            history_path(from, history)?,
+            history_path(&self.folder, history)?,
+        );
+        let (history, log) = (read(&source)?, read(&log_path(&source)).unwrap_or_default());
+        fs::create_dir_all(target.parent().unwrap_or(&self.folder))
+            .and_then(|()| fs::write(&target, history))
+            .and_then(|()| fs::write(log_path(&target), log))
+            .map_err(writing(&target))
+    }
+
+    /// Returns the paths at which the user has files of their own, which stay. A base gets no
+    /// JUnit, since CI systems would find it and take its cases for head's.
+    pub fn write_reports(&self, report: &Report) -> Result<Vec<PathBuf>, OutputError> {
+        if !self.folder.join(BASE_MARK).exists() {
+            publish(&self.folder.join(JUNIT), &report::junit(report))?;
         }
+        publish(&self.folder.join(REPORT), &report.to_json())?;
         unless_missing(fs::remove_file(self.folder.join(EARLIER_REPORT)))
-            .map_err(writing(&self.folder))
+            .map_err(writing(&self.folder))?;
+        let summary = report::markdown::summary(report);
+        publish_signed(
+            &self.folder,
+            [(SUMMARY, summary), (PAGE, report::html(report))],
+        )
+    }
+}
+
+/// Its summary takes the place of any run's in that folder. Returns what `write_reports` does.
+pub fn write_comparison(
+    folder: &Path,
+    comparison: &Comparison<'_>,
+) -> Result<Vec<PathBuf>, OutputError> {
+    fs::create_dir_all(folder).map_err(writing(folder))?;
+    publish_signed(
+        folder,
+        [
+            (SUMMARY, comparison.to_markdown()),
+            (COMPARISON, comparison.to_json()),
+        ],
+    )
+}
+
+pub fn base_of(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(BASE)).filter(|base| base.join(BASE_MARK).is_file())
+}
+
+/// Renames it into place, as CI systems take a half-written file for a failed test.
+fn publish(path: &Path, text: &str) -> Result<(), OutputError> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let partial = path.with_file_name(format!(".{name}.partial"));
+    fs::write(&partial, text)
+        .and_then(|()| fs::rename(&partial, path))
+        .map_err(writing(path))
+}
+
+fn publish_signed(folder: &Path, files: [(&str, String); 2]) -> Result<Vec<PathBuf>, OutputError> {
+    let mut kept = Vec::new();
+    for (name, text) in files {
+        match folder.join(name) {
+            path if is_foreign(&path) => kept.push(path),
+            path => publish(&path, &text)?,
+        }
+    }
+    Ok(kept)
+}
+
+/// Whether something is there that rollcheck did not write.
+fn is_foreign(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let opened = File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    opened.map_or_else(
+        |error| error.kind() != io::ErrorKind::NotFound,
+        |_| !start.contains(SIGNATURE) && !start.contains("\n  \"rollcheck\": \""),
+    )
+}
+
+/// A report can come from anywhere, so the paths in it must not lead out of its folder.
+pub fn history_path(folder: &Path, history: &str) -> Result<PathBuf, OutputError> {
+    let path = Path::new(history);
+    let is_plain = path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    if is_plain && path.starts_with(SCENARIOS) {
+        Ok(folder.join(path))
+    } else {
+        Err(OutputError::Stray(history.to_owned()))
     }
 }
 
@@ -177,8 +290,13 @@ pub fn read_report(folder: &Path) -> Result<Report, OutputError> {
     Report::from_json(&read(&path)?).map_err(|source| OutputError::Report { path, source })
 }
 
-pub fn has_current_report(folder: &Path) -> bool {
-    folder.join(REPORT).is_file()
+/// Never that of a run before the last.
+pub fn read_current_report(folder: &Path) -> Result<Report, OutputError> {
+    if folder.join(REPORT).is_file() {
+        read_report(folder)
+    } else {
+        Err(OutputError::NoReport(folder.to_owned()))
+    }
 }
 
 /// A history, and the controller's log beside it.

@@ -1,23 +1,16 @@
 //! Crosses scenarios with a profile's strategies, and says which of the cases will run.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::catalog::{self, InputError, ScenarioFile};
+use super::selection::Selection;
+use crate::report::shard::Shard;
 use crate::report::{Case, Outcome};
 use crate::spec::{Definition, Detect, Profile, Rollout, Scenario, Variant, pod_images};
-
-/// What the user chose to run.
-#[derive(Debug, Default)]
-pub struct Selection {
-    pub suites: Vec<String>,
-    /// A case runs if its `suite/name` holds any of these.
-    pub filters: Vec<String>,
-    /// With `--failed`, the `suite/name` of each case that did not pass last time.
-    pub only: Option<BTreeSet<String>>,
-}
 
 pub struct Planned {
     /// Its outcome is `Pending` if it is to run.
@@ -27,11 +20,23 @@ pub struct Planned {
     pub suite_argument: String,
     /// Where its histories go, within the output folder.
     pub folder: String,
+    /// The line of each step in the scenario's file.
+    pub lines: Vec<usize>,
+}
+
+impl Planned {
+    pub fn is_pending(&self) -> bool {
+        self.case.outcome == Outcome::Pending
+    }
 }
 
 pub struct Plan {
     pub profile: Profile,
     pub cases: Vec<Planned>,
+    /// Each with the digest of its scenarios.
+    pub suites: BTreeMap<String, String>,
+    pub shard: Option<Shard>,
+    pub warnings: Vec<String>,
 }
 
 impl Plan {
@@ -58,19 +63,19 @@ impl Plan {
         let profile = profile.with_detected(&absent);
         let rollouts: Vec<Arc<Rollout>> = profile.rollouts().map(Arc::new).collect();
         let (mut cases, mut folders) = (Vec::new(), HashSet::new());
-        for file in catalog::scenarios(&selection.suites)? {
+        let files = catalog::scenarios(&selection.suites)?;
+        for file in &files {
             for variant in Scenario::variants(file.document.clone())? {
                 let scenario = Arc::new(variant.scenario.clone());
                 let undetected = absent.needed_by(&scenario).map(|(feature, field)| {
                     format!("needs the feature `{feature}`, which is off since the workload's CRD has no `{field}`")
                 });
                 for (rollout, at_best) in rollouts.iter().zip(&at_best) {
-                    let mut case = case(&file, &variant, rollout);
+                    let mut case = case(file, &variant, rollout);
                     if let Some(reason) = at_best.lacks(&scenario).or_else(|| undetected.clone()) {
                         case.set_aside(Outcome::Unsupported, reason);
                     } else {
                         rollout.check_names(&variant)?;
-                        selection.apply(&mut case);
                     }
                     cases.push(Planned {
                         folder: folder(&case, &mut folders),
@@ -78,22 +83,26 @@ impl Plan {
                         scenario: Arc::clone(&scenario),
                         rollout: Arc::clone(rollout),
                         suite_argument: file.argument.clone(),
+                        lines: variant.lines(),
                     });
                 }
             }
         }
-        Ok(Self { profile, cases })
-    }
-
-    pub fn unmatched_filters<'a>(
-        &'a self,
-        selection: &'a Selection,
-    ) -> impl Iterator<Item = &'a String> {
-        selection.filters.iter().filter(|filter| {
-            !self
-                .cases
+        let suite = |files: &[ScenarioFile]| {
+            let texts = files
                 .iter()
-                .any(|planned| planned.case.id().contains(*filter))
+                .map(|file| format!("{} {}", file.stem, file.document.to_json()));
+            (files[0].suite.clone(), digest(texts))
+        };
+        Ok(Self {
+            suites: files
+                .chunk_by(|a, b| a.suite == b.suite)
+                .map(suite)
+                .collect(),
+            warnings: selection.warnings(&cases),
+            shard: selection.apply(&mut cases),
+            profile,
+            cases,
         })
     }
 
@@ -108,23 +117,14 @@ impl Plan {
         self.cases
             .iter()
             .enumerate()
-            .filter(|(_, planned)| planned.case.outcome == Outcome::Pending)
+            .filter(|(_, planned)| planned.is_pending())
     }
 }
 
-impl Selection {
-    pub fn matches(&self, id: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| id.contains(filter))
-    }
-
-    fn apply(&self, case: &mut Case) {
-        let id = case.id();
-        if !self.matches(&id) {
-            case.set_aside(Outcome::Skipped, "left out by --filter".to_owned());
-        } else if self.only.as_ref().is_some_and(|only| !only.contains(&id)) {
-            case.set_aside(Outcome::Skipped, "left out by --failed".to_owned());
-        }
-    }
+/// Short, since it only has to tell honest versions apart.
+pub(super) fn digest(texts: impl IntoIterator<Item = String>) -> String {
+    let add = |hasher: Sha256, text: String| hasher.chain_update(text + "\n");
+    hex::encode(&texts.into_iter().fold(Sha256::new(), add).finalize()[..4])
 }
 
 fn case(file: &ScenarioFile, variant: &Variant, rollout: &Rollout) -> Case {
@@ -140,6 +140,12 @@ fn case(file: &ScenarioFile, variant: &Variant, rollout: &Rollout) -> Case {
         name: format!("{}[{}]", file.stem, values.join(",")),
         matrix: matrix.into_iter().collect(),
         file: file.path.clone(),
+        tags: variant
+            .scenario
+            .all_tags()
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
         title: variant.scenario.title.clone(),
         why: variant.scenario.why.trim().to_owned(),
         ..Case::default()

@@ -4,16 +4,19 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 use super::lane::Finished;
 use super::output::Output;
 use super::plan::Plan;
 use super::scheduler::Progress;
 use super::waves::Try;
-use super::{Observer, Settings};
-use crate::check::{Finding, Verdict, check};
+use super::{Observer, OnFailure, Settings};
+use crate::check::Finding;
 use crate::controller::Log;
 use crate::history::Redactor;
+use crate::report::provenance::Build;
 use crate::report::{Attempt, Outcome, Problem, Report};
 use crate::tenant::LANE_PREFIX;
 
@@ -27,26 +30,31 @@ pub struct Results<'a> {
     pub observer: &'a dyn Observer,
     pub redactor: Arc<Mutex<Redactor>>,
     pub log: Arc<Log>,
+    pub build: Option<JoinHandle<Build>>,
+    /// Cancelled at the first failure, if the run is to end there.
+    pub stop: CancellationToken,
+    pub failed_lane: Option<String>,
 }
 
 impl Results<'_> {
     pub fn take(&mut self, progress: Progress) {
-        match progress {
-            Progress::Finished(one, finished) => self.add(&one, *finished),
-            // Once is enough to fail the run, and a scenario that is to blame says so itself.
-            Progress::Exited(_)
-                if self
-                    .report
-                    .problems
-                    .iter()
-                    .any(|problem| problem.outcome == Outcome::Failed) => {}
-            Progress::Exited(exit) => {
-                self.problem(
-                    Outcome::Failed,
-                    crate::spec::KEEPS_RUNNING,
-                    format!("unasked, {exit}"),
-                );
-            }
+        let exit = match progress {
+            Progress::Finished(one, finished) => return self.add(&one, *finished),
+            Progress::Exited { exit, is_known } => Some(exit).filter(|_| !is_known),
+        };
+        *self.report.provenance.unasked_restarts.get_or_insert(0) += 1;
+        // Once is enough to fail the run, and a scenario that is to blame says so itself.
+        let is_first = self
+            .report
+            .problems
+            .iter()
+            .all(|problem| problem.outcome != Outcome::Failed);
+        if let Some(exit) = exit.filter(|_| is_first) {
+            self.problem(
+                Outcome::Failed,
+                crate::spec::KEEPS_RUNNING,
+                format!("unasked, {exit}"),
+            );
         }
     }
 
@@ -80,36 +88,65 @@ impl Results<'_> {
         redactor.history(&mut history);
         drop(redactor);
         let planned = &self.plan.cases[one.case];
-        let (verdict, path) =
-            match self
-                .output
-                .write_try(&planned.folder, one.number, &history, &log)
-            {
-                Ok(path) => (check(&history), path),
-                Err(error) => (
-                    Verdict::Error(Finding::no_verdict(error.to_string())),
-                    String::new(),
-                ),
-            };
+        let attempt = match self
+            .output
+            .write_try(&planned.folder, one.number, &history, &log)
+        {
+            Ok(path) => Attempt::new(&history, path, &log),
+            Err(error) => {
+                let mut attempt = Attempt::new(&history, String::new(), &log);
+                attempt.void(Finding::no_verdict(error.to_string()));
+                attempt
+            }
+        };
+        let ends_run =
+            self.settings.on_failure != OnFailure::GoOn && one.is_failed_by(&attempt.findings);
         let case = &mut self.report.cases[one.case];
-        case.tries.push(Attempt::new(verdict, &history, path, &log));
-        if case.tries.len() == self.settings.repeat.get() as usize {
-            case.conclude(&self.plan.profile.known_failures, self.settings.strict);
+        case.tries.push(attempt);
+        if ends_run || case.tries.len() == self.settings.repeat.get() as usize {
+            self.conclude(one.case, self.settings.strict);
+            let case = &self.report.cases[one.case];
             self.observer.concluded(case);
+            if self.settings.on_failure != OnFailure::GoOn && case.outcome == Outcome::Failed {
+                self.failed_lane.get_or_insert(history.header.lane);
+                self.stop.cancel();
+            }
+        }
+    }
+
+    fn conclude(&mut self, index: usize, strict: bool) {
+        let (case, lines) = (&mut self.report.cases[index], &self.plan.cases[index].lines);
+        case.conclude(&self.plan.profile.known_failures, strict);
+        let step = case
+            .first_finding()
+            .and_then(|finding| finding.step.checked_sub(1));
+        case.line = step
+            .and_then(|step| lines.get(step).or(lines.last()))
+            .copied();
+        let shown = case.shown_try().map(|attempt| attempt.history.clone());
+        for attempt in &mut case.tries {
+            attempt
+                .chart
+                .take_if(|_| shown.as_ref() != Some(&attempt.history));
         }
     }
 
     /// Gives the cases that were cut short what verdict their finished tries allow.
     pub fn abandon(&mut self, reason: &str) {
-        for case in self
-            .report
-            .cases
-            .iter_mut()
-            .filter(|case| case.outcome == Outcome::Pending)
-        {
-            case.conclude(&self.plan.profile.known_failures, false);
-            if case.outcome != Outcome::Failed {
-                case.set_aside(Outcome::Error, reason.to_owned());
+        let is_by_choice = self.stop.is_cancelled();
+        for index in 0..self.report.cases.len() {
+            if self.report.cases[index].outcome != Outcome::Pending {
+                continue;
+            }
+            self.conclude(index, false);
+            let case = &mut self.report.cases[index];
+            match case.outcome {
+                Outcome::Failed => {}
+                _ if is_by_choice => case.set_aside(
+                    Outcome::Skipped,
+                    "the run ended at its first failure".to_owned(),
+                ),
+                _ => case.set_aside(Outcome::Error, reason.to_owned()),
             }
         }
     }

@@ -35,8 +35,12 @@ pub struct Scheduler<'a> {
 
 pub enum Progress {
     Finished(Try, Box<Finished>),
-    /// The controller exited unasked, which fails the run whether or not a lane is to blame.
-    Exited(Exit),
+    /// The controller exited unasked, which fails the run whether or not a lane is to blame,
+    /// unless it is a known failure.
+    Exited {
+        exit: Exit,
+        is_known: bool,
+    },
 }
 
 enum Break {
@@ -63,7 +67,7 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    pub async fn run(mut self, tries: Vec<Try>, limits: Limits) -> Result<(), ControllerError> {
+    pub async fn run(&mut self, tries: Vec<Try>, limits: Limits) -> Result<(), ControllerError> {
         let mut queue = VecDeque::from(waves(tries, limits));
         loop {
             let next = queue.pop_front();
@@ -97,9 +101,15 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// Ends the lanes where they stand, and leaves the controller as it is.
+    pub async fn give_up(mut self) -> Subject {
+        self.lanes.shutdown().await;
+        self.controller
+    }
+
     /// Returns once its lanes are past their disruptions. Its tries are in `unstarted` until they start.
     async fn wave(&mut self, wave: Wave, unstarted: &mut Vec<Try>) -> Result<(), Break> {
-        let spoils = wave.tries.iter().any(|one| one.spoils);
+        let spoils = wave.tries.iter().any(Try::spoils);
         *unstarted = wave.tries;
         let ends_watches = wave
             .disruptions
@@ -237,7 +247,7 @@ impl<'a> Scheduler<'a> {
                     (self.report)(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(finished)) if is_conclusive => {
-                    is_known = one.may_exit;
+                    is_known = one.may_exit();
                     (self.report)(Progress::Finished(
                         one,
                         Box::new(finished.blamed_for(&exit)),
@@ -255,9 +265,7 @@ impl<'a> Scheduler<'a> {
         }
         self.waiting.clear();
         while self.arrivals.1.try_recv().is_ok() {}
-        if !is_known {
-            (self.report)(Progress::Exited(exit));
-        }
+        (self.report)(Progress::Exited { exit, is_known });
         suspects
     }
 }

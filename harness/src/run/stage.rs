@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::pace::Pace;
 use super::recorder::Recorder;
 use super::venue::Venue;
+use super::{OnFailure, Settings};
 use crate::controller::Metrics;
 use crate::proxy::Proxy;
 use crate::spec::Kind;
@@ -33,6 +34,8 @@ pub struct Stage {
     pub recorder: Recorder,
     pub pace: Arc<Pace>,
     pub seed: u64,
+    /// A lane that fails leaves its objects, for the user to look at.
+    pub keeps_failures: bool,
     pub metrics: Option<Metrics>,
     /// One for each lane that is running.
     jobs: Semaphore,
@@ -50,7 +53,7 @@ impl Stage {
         proxy: Arc<Proxy>,
         recorder: Recorder,
         pace: Arc<Pace>,
-        seed: u64,
+        settings: &Settings,
         metrics: Option<Metrics>,
         Limits { jobs, workers }: Limits,
     ) -> Self {
@@ -60,7 +63,8 @@ impl Stage {
             proxy,
             recorder,
             pace,
-            seed,
+            seed: settings.seed,
+            keeps_failures: settings.on_failure == OnFailure::Pause,
             metrics,
             jobs: Semaphore::new(jobs),
             turnstile: Mutex::default(),

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use super::stage::Limits;
-use crate::spec::{Disruption, Rollout, Scenario, Step};
+use crate::check::Finding;
+use crate::spec::{Disruption, KEEPS_RUNNING, KnownFailure, Rollout, Scenario, Step};
 
 /// One run of one case.
 #[derive(Clone)]
@@ -18,15 +19,40 @@ pub struct Try {
     pub number: u32,
     pub scenario: Arc<Scenario>,
     pub rollout: Arc<Rollout>,
-    /// The steps, counted from 0, at which it is known to get stuck.
-    pub stuck_steps: Vec<usize>,
-    /// It is known to make the controller exit.
-    pub may_exit: bool,
-    /// It is known to leave the controller in need of a restart.
-    pub spoils: bool,
+    /// The known failures that cover it.
+    pub known: Arc<[KnownFailure]>,
 }
 
 impl Try {
+    /// Whether it is known to get stuck at this step, counted from 0.
+    pub fn sticks_at(&self, step: usize) -> bool {
+        self.sticks().any(|known| known.step == step + 1)
+    }
+
+    fn sticks(&self) -> impl Iterator<Item = &KnownFailure> {
+        self.known.iter().filter(|known| known.rule == "until")
+    }
+
+    fn may_stick(&self) -> bool {
+        self.sticks().next().is_some()
+    }
+
+    /// Whether it is known to make the controller exit.
+    pub fn may_exit(&self) -> bool {
+        self.known.iter().any(|known| known.rule == KEEPS_RUNNING)
+    }
+
+    /// Whether it is known to leave the controller in need of a restart.
+    pub fn spoils(&self) -> bool {
+        self.known.iter().any(|known| known.spoils)
+    }
+
+    pub fn is_failed_by(&self, findings: &[Finding]) -> bool {
+        findings
+            .iter()
+            .any(|found| found.blames_controller() && !found.is_among(&self.known))
+    }
+
     pub fn holds_writes(&self) -> bool {
         self.scenario
             .steps
@@ -75,19 +101,13 @@ impl Wave {
 /// `jobs` caps a wave that has disruptions, since all its lanes must be running at once.
 pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave> {
     // Retries go first, while a fresh controller's budget for them is whole.
-    tries.sort_by_key(|one| {
-        (
-            one.stuck_steps.is_empty(),
-            !one.causes_retries(),
-            !one.holds_writes(),
-        )
-    });
+    tries.sort_by_key(|one| (!one.may_stick(), !one.causes_retries(), !one.holds_writes()));
     let mut waves: Vec<Wave> = Vec::new();
     for one in tries {
         let disruptions = one.disruptions();
         // A held write takes a worker, which lanes waiting for each other could run out of.
-        if one.may_exit
-            || one.spoils
+        if one.may_exit()
+            || one.spoils()
             || (one.holds_writes() && (workers == 1 || !disruptions.is_empty()))
         {
             waves.push(Wave::alone(one));
@@ -113,7 +133,7 @@ pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave>
         (
             !wave.is_alone,
             wave.disruptions.is_empty(),
-            wave.tries.iter().any(|one| !one.stuck_steps.is_empty()),
+            wave.tries.iter().any(Try::may_stick),
             ends_in_start,
         )
     });

@@ -28,7 +28,7 @@ pub(super) enum Content {
 }
 
 impl Document {
-    /// Parses a scenario or a profile, and checks its format version.
+    /// Parses one of our own files, and checks its format version.
     pub fn parse(name: &str, text: &str) -> Result<Self, SpecError> {
         let source = Arc::new(Source {
             name: name.to_owned(),
@@ -83,6 +83,14 @@ impl Document {
             Content::Map(entries) => entries.iter().find(|(k, _)| k == key).map(|(_, v)| v),
             Content::List(items) => items.get(key.parse::<usize>().ok()?),
             Content::Scalar(_) => None,
+        }
+    }
+
+    /// The keys of a map, each with its value.
+    pub fn entries(&self) -> Option<&[(String, Self)]> {
+        match &self.content {
+            Content::Map(entries) => Some(entries),
+            _ => None,
         }
     }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::error::suggest;
 
-const BUILT_IN: &[&str] = &[
+pub(super) const BUILT_IN: &[&str] = &[
     "rolling-update",
     "gradual",
     "on-delete",
@@ -51,7 +51,7 @@ const BUILT_IN: &[&str] = &[
 ];
 
 /// The actions that have steps of their own, then those that `do` runs.
-const ACTIONS: &[&str] = &[
+pub(super) const ACTIONS: &[&str] = &[
     "create",
     "update",
     "scale",

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -11,8 +12,9 @@ use super::error::Origin;
 const CHECKOUT: &str = "${vars.source}";
 
 /// A source of objects that must exist before the controller starts.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
+#[schemars(with = "Written")]
 pub struct Install {
     pub source: Source,
     /// Each a `Kind` or a `Kind/name`.
@@ -41,7 +43,7 @@ pub struct Chart {
     pub values: Map<String, Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Written {
     file: Option<PathBuf>,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::num::NonZeroUsize;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::child::{Child, ChildProfile};
@@ -15,7 +16,7 @@ use super::values::Kind;
 
 type Text = Template<scope::Launch>;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Controller {
     pub program: Text,
@@ -118,7 +119,7 @@ impl Controller {
 }
 
 /// Written as `namespace/name`.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct ServiceAccount {
     pub namespace: String,
@@ -147,7 +148,7 @@ impl fmt::Display for ServiceAccount {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhooks {
     pub port: Text,
@@ -157,7 +158,7 @@ pub struct Webhooks {
     pub certificates: Certificates,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 pub enum Loopback {
     #[default]
     #[serde(rename = "127.0.0.1")]
@@ -176,7 +177,7 @@ impl Loopback {
 }
 
 /// Who makes the webhook's certificate, and fills in `caBundle`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Certificates {
     #[default]

@@ -17,11 +17,13 @@ mod profile;
 mod rollout;
 mod rule;
 mod scenario;
+pub mod schema;
 mod sequence;
 mod shorthand;
 mod site;
 mod stages;
 mod step;
+mod tag;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -51,7 +53,7 @@ pub use site::{Hosting, Site};
 pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, Pace, Signal, Step};
 pub use template::Template;
 
-pub use values::{Kind, items};
+pub use values::{FORMAT_VERSION, Kind, Span, items, text_of};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};
 
 /// The pod template, selector and claims that profiles build their workloads from.

@@ -3,6 +3,7 @@
 //! Each changes one field that is named for it, so a pod's own spec shows which it carries. They
 //! become part of its version, as in `v1+a+b`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ const SIDECAR: &str = "patch-";
 const UNPATCHED: &str = ":0";
 
 /// The kind of field that a patch changes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Field {
     /// Of a sidecar that is there from the start.
@@ -25,7 +26,7 @@ pub enum Field {
     Annotation,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct PatchName(pub String);
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -22,18 +23,20 @@ use super::writes::{Object, Write, WriteMatcher};
 
 const LONGEST_CHAIN: usize = 16;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Profile {
     #[serde(rename = "version")]
     _version: u32,
     pub name: String,
-    /// These two are resolved before the rest is read, and stand here to be suggested.
+    // These two are resolved before the rest is read, and stand here to be suggested.
+    /// A built-in profile, or a file.
     #[serde(default, rename = "extends")]
-    _extends: (),
+    _extends: Option<String>,
+    /// Defaults for `${vars.NAME}`, which `--set` overrides.
     #[serde(default, rename = "vars")]
-    _vars: (),
-    /// Absent from the copy in a history, as it may hold credentials.
+    _vars: Map<String, Value>,
+    /// How to install and start it. A history leaves this out, as it may hold credentials.
     pub controller: Option<Controller>,
     #[serde(default)]
     pub timing: Timing,
@@ -66,6 +69,9 @@ pub struct Profile {
     /// Whether a field that the API server does not know is an error in its writes.
     #[serde(skip)]
     pub is_strict: bool,
+    /// What `--set` has given its variables.
+    #[serde(skip)]
+    pub settings: Vec<(String, String)>,
     /// Where it is to run.
     #[serde(skip)]
     pub site: Site,
@@ -74,7 +80,7 @@ pub struct Profile {
     pub source: Value,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Timing {
     /// How long a lane must be still to count as quiet, on an idle machine.
@@ -111,7 +117,7 @@ impl Timing {
 }
 
 /// How to read a unit, where a plain pod's reading won't do.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Units {
     pub select: Option<Condition<scope::Unit>>,
@@ -128,7 +134,7 @@ pub struct Units {
 }
 
 /// How to read the controller's claims.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Status {
     pub observed: Condition<scope::Workload>,
@@ -151,7 +157,7 @@ pub struct Status {
 }
 
 /// The budgets that the controller keeps to.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Promises {
     pub max_unavailable: Option<Expression<scope::Spec>>,
@@ -167,7 +173,7 @@ pub struct Promises {
 }
 
 /// One way to update. Every scenario runs once for each.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub struct Strategy {
     pub workload: Option<Template<scope::Lane>>,
@@ -178,7 +184,7 @@ pub struct Strategy {
     pub watches: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Defaults {
     pub max_unavailable: Option<Amount>,
@@ -186,7 +192,7 @@ pub struct Defaults {
 }
 
 /// A real defect of the controller, which runs and shows but does not fail the run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct KnownFailure {
     /// `suite/stem`.
@@ -261,6 +267,7 @@ impl Profile {
             .map_err(|(path, message)| document.nearest(path).error(message))?;
         document.take("controller");
         profile.source = document.to_json();
+        profile.settings = settings.to_vec();
         Ok(profile)
     }
 

@@ -18,7 +18,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    const ALL: [Self; 8] = [
+    pub(super) const ALL: [Self; 8] = [
         Self::WithinBudget,
         Self::WithinSurge,
         Self::WithinPartition,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -15,19 +16,26 @@ use super::rule::Invariant;
 use super::sequence::{self, Disruption};
 use super::shorthand;
 use super::step::Step;
+use super::tag::Tag;
 use super::values::{Kind, text_of};
 use super::writes::WriteMatcher;
 
 const MOST_VARIANTS: usize = 1000;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Scenario {
     #[serde(rename = "version")]
     _version: u32,
+    /// What must hold.
     pub title: String,
+    /// The kind of bug that breaks it.
     #[serde(default)]
     pub why: String,
+    /// For `--tag` and `--skip-tag`.
+    #[serde(default)]
+    pub(super) tags: Vec<Tag>,
+    /// The features that it needs, beside those that its steps imply.
     #[serde(default)]
     pub requires: Vec<Feature>,
     /// Expanded before the rest is read; it stands here to be suggested for a misspelt key.
@@ -36,8 +44,10 @@ pub struct Scenario {
     /// Kinds to record beside those that the profile and the steps name.
     #[serde(default)]
     pub observe: Vec<Kind>,
+    /// More names for writes, to aim faults at.
     #[serde(default)]
     pub writes: BTreeMap<String, Vec<WriteMatcher>>,
+    /// Rules and conditions that must hold after every change.
     #[serde(default)]
     pub always: Vec<Invariant>,
     #[serde(default)]
@@ -49,7 +59,7 @@ pub struct Scenario {
 }
 
 /// How often the controller's mutating webhooks see each request.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Admission {
     #[default]
@@ -64,6 +74,17 @@ pub struct Variant {
     pub scenario: Scenario,
     /// For errors that only show once the profile is known.
     pub document: Document,
+}
+
+impl Variant {
+    /// The line of each step in its file.
+    pub fn lines(&self) -> Vec<usize> {
+        let line = |index: usize| {
+            let step = self.document.nearest(["steps", &index.to_string()]);
+            step.origin.line
+        };
+        (0..self.scenario.steps.len()).map(line).collect()
+    }
 }
 
 impl Scenario {

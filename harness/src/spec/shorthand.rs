@@ -27,8 +27,13 @@ const SHORTHANDS: &[(&str, &str)] = &[
     ("expireWatch", "of"),
 ];
 
-/// The keys that each action takes, beside `denied` and `mayBeDenied`.
-fn keys_of(action: &str) -> Option<&'static [&'static str]> {
+pub(super) fn key_of(step: &str) -> Option<&'static str> {
+    let found = SHORTHANDS.iter().find(|(name, _)| *name == step);
+    found.map(|(_, key)| *key)
+}
+
+/// The keys that each action takes.
+pub(super) fn keys_of(action: &str) -> Option<Vec<&'static str>> {
     const SETTINGS: &[&str] = &[
         "minReadySeconds",
         "volumeClaims",
@@ -43,7 +48,7 @@ fn keys_of(action: &str) -> Option<&'static [&'static str]> {
         "batchLimit",
         "options",
     ];
-    Some(match action {
+    let own: &[&str] = match action {
         "create" => SETTINGS,
         "update" => &SETTINGS[3..],
         "scale" => &["replicas"],
@@ -55,7 +60,8 @@ fn keys_of(action: &str) -> Option<&'static [&'static str]> {
         "withdrawPatch" | "revertPatch" => &["patch"],
         "pause" | "resume" | "touch" => &[],
         _ => return None,
-    })
+    };
+    Some([own, &["denied", "mayBeDenied"]].concat())
 }
 
 /// Rewrites a step's short forms into its full one.
@@ -80,16 +86,15 @@ pub(super) fn expand(step: &mut Document) -> Result<(), SpecError> {
         },
         _ => return Err(step.error("expected a step, such as `until: done`")),
     };
-    let shorthand = SHORTHANDS.iter().find(|(step, _)| *step == name);
-    match (&argument.content, shorthand) {
+    match (&argument.content, key_of(name)) {
         (Content::Scalar(Value::Null), _) => argument.content = Content::Map(Vec::new()),
-        (Content::Scalar(_), Some((_, key))) => {
-            argument.content = Content::Map(vec![((*key).to_owned(), argument.clone())]);
+        (Content::Scalar(_), Some(key)) => {
+            argument.content = Content::Map(vec![(key.to_owned(), argument.clone())]);
         }
         _ => {}
     }
     if let (Some(keys), Content::Map(entries)) = (keys_of(name), &argument.content) {
-        let keys = || keys.iter().copied().chain(["denied", "mayBeDenied"]);
+        let keys = || keys.iter().copied();
         if let Some((key, place)) = entries.iter().find(|(key, _)| !keys().any(|k| k == key)) {
             return Err(place.error(format!(
                 "`{name}` has no key `{key}`; {}",
@@ -105,11 +110,10 @@ pub(super) fn describe(step: &Value) -> String {
     let Some((name, argument)) = step.as_object().and_then(|step| step.iter().next()) else {
         return step.to_string();
     };
-    let shorthand = SHORTHANDS.iter().find(|(step, _)| step == name);
-    match (argument.as_object(), shorthand) {
+    match (argument.as_object(), key_of(name)) {
         (Some(keys), _) if keys.is_empty() => name.clone(),
-        (Some(keys), Some((_, key))) if keys.len() == 1 && keys.contains_key(*key) => {
-            format!("{name}: {}", flow(&keys[*key]))
+        (Some(keys), Some(key)) if keys.len() == 1 && keys.contains_key(key) => {
+            format!("{name}: {}", flow(&keys[key]))
         }
         _ => format!("{name}: {}", flow(argument)),
     }

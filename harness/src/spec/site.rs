@@ -24,6 +24,8 @@ pub enum Hosting {
     /// On this machine, behind the proxy.
     #[default]
     Proxied,
+    /// The same, but the user starts it.
+    ByHand,
     /// In a pod, from its own manifests.
     Deployed,
     /// It was there before the run.
@@ -40,7 +42,7 @@ impl Site {
     }
 
     pub fn is_proxied(&self) -> bool {
-        self.hosting == Hosting::Proxied
+        matches!(self.hosting, Hosting::Proxied | Hosting::ByHand)
     }
 
     /// Why a scenario can't run here, if it can't.
@@ -54,7 +56,11 @@ impl Site {
         if self.has_own_children && faults_children(scenario, rollout) {
             return Some("needs the child controllers behind the proxy, to refuse them".to_owned());
         }
-        let need = needs_control(scenario).filter(|_| self.hosting == Hosting::Installed)?;
+        let need = match self.hosting {
+            Hosting::Installed => needs_stopping(scenario).or(needs_installing(scenario)),
+            Hosting::ByHand => needs_stopping(scenario),
+            Hosting::Proxied | Hosting::Deployed => None,
+        }?;
         Some(format!(
             "needs a controller that rollcheck has started, {need}"
         ))
@@ -107,11 +113,17 @@ fn faults_children(scenario: &Scenario, rollout: &Rollout) -> bool {
         && matchers.any(|matcher| matcher.children)
 }
 
-fn needs_control(scenario: &Scenario) -> Option<&'static str> {
+fn needs_stopping(scenario: &Scenario) -> Option<&'static str> {
     let stops = |(_, one): &(usize, Disruption)| matches!(one, Disruption::Stop(_));
-    if scenario.disruptions().iter().any(stops) {
-        Some("to stop it")
-    } else if scenario.admission == Admission::Twice {
+    scenario
+        .disruptions()
+        .iter()
+        .any(stops)
+        .then_some("to stop it")
+}
+
+fn needs_installing(scenario: &Scenario) -> Option<&'static str> {
+    if scenario.admission == Admission::Twice {
         Some("to call its webhooks twice")
     } else if scenario.steps.iter().any(|s| matches!(s, Step::Scrape)) {
         Some("to read its metrics")

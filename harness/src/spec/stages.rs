@@ -1,11 +1,12 @@
 //! Updates that go in stages: batch by batch, or component by component.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::intent::Intent;
 
 /// A part of the workload that rolls by itself, after those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Component {
     pub replicas: u32,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,8 +15,9 @@ use super::rule::Invariant;
 use super::values::Span;
 use super::writes::{ObjectWrite, Write};
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(from = "Spelling")]
+#[schemars(with = "Spelling")]
 pub enum Step {
     Act(Action, Change),
     Do(Do),
@@ -48,50 +50,93 @@ pub enum Step {
 }
 
 /// Steps as a file spells them.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Step")]
 enum Spelling {
+    /// Creates the workload.
     Create(Change),
+    /// Changes its version, budgets or plan.
     Update(Change),
+    /// Sets its replicas.
     Scale(Change),
+    /// Sets how many units stay old.
     Partition(Change),
+    /// Pauses the rollout.
     Pause(Change),
+    /// Resumes it.
     Resume(Change),
+    /// Takes the last update back.
     Withdraw(Change),
+    /// Changes something outside the pod template.
     Touch(Change),
+    /// Deletes the workload, without waiting.
     Delete(Change),
+    /// Turns concurrent patches on or off.
     Mode(Change),
+    /// Edits a patch's field.
     Edit(Change),
+    /// Steers a patch's track.
     Track(Change),
+    /// Withdraws a patch through its track.
     WithdrawPatch(Change),
+    /// Withdraws a patch by the reverse edit.
     RevertPatch(Change),
+    /// Runs one of the profile's further actions.
     Do(Do),
+    /// Stores the controller's metrics in `saved.metrics`.
     Scrape(Nothing),
+    /// Applies a plain object, server-side.
     Apply(ObjectWrite),
+    /// Patches a plain object.
     Patch(ObjectWrite),
+    /// Deletes a plain object, without waiting.
     Remove(ObjectWrite),
+    /// Waits until the condition holds and the lane is quiet.
     Until(Condition),
+    /// Waits for the condition; a state that came and went will do.
     Sees(Condition),
+    /// The condition holds until nothing moves any more.
     Stays(Stays),
+    /// The condition holds once the controller has seen the spec.
     Expect(Condition),
+    /// The rule or condition holds from here on.
     Always(Invariant),
+    /// Stores values in `saved`.
     Remember(BTreeMap<String, Expression<scope::Lane>>),
+    /// Sets how the kubelet moves pods.
     Kubelet(Kubelet),
+    /// Keeps units from getting ready.
     KeepUnready(Keep),
+    /// Keeps units from going.
     KeepTerminating(Keep),
+    /// Ends all keeping.
     Release(Nothing),
+    /// Breaks live units.
     Break(Break),
+    /// Refuses matching writes.
     Refuse(Refuse),
+    /// Carries out a write, and loses its reply.
     LoseReply(LoseReply),
+    /// Holds matching writes.
     Hold(Hold),
+    /// Stops the controller dead at a write.
     Crash(Crash),
+    /// Ends `refuse`, `loseReply` and `hold`.
     Heal(Nothing),
+    /// Stops the controller.
     Stop(Stop),
+    /// Starts the controller again.
     Restart(Restart),
+    /// Delays a watch's events.
     LagWatch(Lag),
+    /// Withholds a watch's events.
     FreezeWatch(Watched),
+    /// Cuts a watch.
     DropWatch(Watched),
+    /// Cuts a watch, and answers 410 until the controller lists again.
     ExpireWatch(Watched),
+    /// Ends every lag and freeze.
     HealWatches(Nothing),
 }
 
@@ -229,18 +274,18 @@ impl Step {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Restart {
     mode: Option<String>,
 }
 
 /// Runs one of the profile's actions that changes nothing in what is asked for.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Do {
     pub action: ActionName,
@@ -254,7 +299,7 @@ pub struct Do {
     pub may_be_denied: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stays {
     pub that: Condition,
@@ -262,7 +307,7 @@ pub struct Stays {
     pub span: Option<Span>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Kubelet {
     /// Leaves `lastTransitionTime` out of the conditions that it sets.
@@ -272,7 +317,7 @@ pub struct Kubelet {
     pub order: Order,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Pace {
     #[default]
@@ -280,7 +325,7 @@ pub enum Pace {
     Eager,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Order {
     #[default]
@@ -290,7 +335,7 @@ pub enum Order {
 }
 
 /// Chooses the pods that the nodes leave as they are.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Keep {
     pub version: Option<String>,
@@ -302,7 +347,7 @@ pub struct Keep {
     pub before_restart: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Break {
     pub how: Breakage,
@@ -310,7 +355,7 @@ pub struct Break {
     pub count: Option<NonZeroU32>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Breakage {
     Unready,
@@ -319,7 +364,7 @@ pub enum Breakage {
     Deleted,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Refuse {
     pub write: String,
@@ -329,7 +374,7 @@ pub struct Refuse {
     pub times: Option<NonZeroU32>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "u16")]
 pub struct Code(pub u16);
 
@@ -346,7 +391,7 @@ impl TryFrom<u16> for Code {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LoseReply {
     pub write: String,
@@ -356,7 +401,7 @@ pub struct LoseReply {
     pub after: Option<Span>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hold {
     /// `after` lets the write land, and holds its reply.
@@ -367,7 +412,7 @@ pub struct Hold {
     pub skip: u32,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Crash {
     pub when: Moment,
@@ -376,7 +421,7 @@ pub struct Crash {
     pub skip: u32,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Moment {
     #[default]
@@ -384,14 +429,14 @@ pub enum Moment {
     After,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Stop {
     #[serde(default)]
     signal: Signal,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Signal {
     #[default]
@@ -399,7 +444,7 @@ pub enum Signal {
     Term,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Lag {
     pub of: String,
@@ -407,7 +452,7 @@ pub struct Lag {
 }
 
 /// Names a watch: `units`, `workload`, `all`, or a kind.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Watched {
     pub of: String,

@@ -1,12 +1,13 @@
 //! Writes: those that we make, and patterns for those that the controller makes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::expression::{Condition, scope};
 use super::template::Template;
 
 /// One write of a profile's action, or of a scenario to a plain object.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Write {
     Create(ObjectWrite),
@@ -23,7 +24,7 @@ impl Write {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ObjectWrite {
     /// The workload, when left out.
@@ -39,7 +40,7 @@ pub struct ObjectWrite {
 }
 
 /// A template that names its kind and its object.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "Template<scope::Lane>")]
 pub struct Object(pub Template<scope::Lane>);
 
@@ -63,7 +64,7 @@ impl TryFrom<Template<scope::Lane>> for Object {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum PatchType {
     #[default]
@@ -71,7 +72,7 @@ pub enum PatchType {
     Strategic,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verb {
     Get,
@@ -95,7 +96,7 @@ impl Verb {
 }
 
 /// A pattern for the controller's requests.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct WriteMatcher {
     /// Every write, when left out.

@@ -1,30 +1,15 @@
 //! What the tests that need a container engine share. `.ci/engine` gives them one of their own.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran};
+use crate::support::Project;
 
 pub const KEPT: &str = "--cluster kind --keep";
 pub const EXISTING: &str = "--cluster existing --context kind-rollcheck";
 
 impl Project {
-    /// Runs a script in the project's folder, and gives what it prints.
-    #[track_caller]
-    pub fn shell(&self, script: &str) -> String {
-        let mut shell = Command::new("sh");
-        shell.args(["-ec", script]).current_dir(self.path(""));
-        let output = shell
-            .env("KUBECONFIG", self.path("kubeconfig"))
-            .output()
-            .unwrap();
-        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-        Ran::from(output).exits(0);
-        printed
-    }
-
     /// Makes the kept cluster if no other test has, and gives the project its kubeconfig.
     pub fn with_cluster() -> Self {
         let project = Self::with_whole_machine();

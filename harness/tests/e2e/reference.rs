@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::support::{Project, Ran, assert_generated, in_repository, repository_file};
 
 /// Cargo builds another package's program for that package's own integration tests only.
-static CONTROLLER: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
+pub static CONTROLLER: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
     let beside = Path::new(env!("CARGO_BIN_EXE_rollcheck")).with_file_name("rollcheck-reference");
     assert!(
         beside.exists(),
@@ -81,25 +81,6 @@ fn the_patch_suites_need_only_another_profile_for_another_crd() {
             .map(|row| format!("{}/{}", row.suite, row.stem))
             .collect()
     );
-}
-
-#[rstest]
-#[case("create-retries-old-revision", "flawed-from-the-start[strategy=by-label,flaw=forbidden]", &["0 of 2 units are available", "The last refused request: `create pods`", "no PriorityClass", "priorityClassName \"rollcheck-missing\" -> none"])]
-#[case("lifecycle-never-finishes", "patch-in-place-ends[strategy=in-place]", &["is mid-lifecycle", "v1+a  available, mid-lifecycle", "is updated in place, mid-lifecycle [the controller]"])]
-#[case("barrier-drops-withdrawal", "withdraw-at-compaction[strategy=in-place]", &["patch a on 2 units", "it should be on 0", "spec.revisionPlan.activePatches a list of 1 -> ", "The write: `update rollsets/status app`"])]
-fn a_regression_that_unit_tests_missed_shows_its_cause(
-    #[case] defect: &str,
-    #[case] case: &str,
-    #[case] causes: &[&str],
-) {
-    LazyLock::force(&CONTROLLER);
-    let ran = Project::new().run(&format!(
-        "run --profile reference --set defect={defect} --filter {case} --timeout-scale 0.5"
-    ));
-    ran.exits(1);
-    for cause in causes {
-        ran.says(cause);
-    }
 }
 
 /// A control plane for each defect would take minutes. So each becomes a mode of one profile, and

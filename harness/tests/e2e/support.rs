@@ -85,12 +85,28 @@ impl Project {
             .args(shlex::split(line).unwrap())
             .current_dir(self.folder.path())
             .env("KUBECONFIG", self.path("kubeconfig"))
-            .env_remove("ARTIFACTS");
+            .env_remove("ARTIFACTS")
+            .env_remove("GITHUB_ACTIONS")
+            .env_remove("GITHUB_STEP_SUMMARY");
         command
     }
 
     pub fn run(&self, line: &str) -> Ran {
         self.command(line).output().unwrap().into()
+    }
+
+    /// Runs a script in the project's folder, and gives what it prints.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(self.path(""));
+        let output = shell
+            .env("KUBECONFIG", self.path("kubeconfig"))
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        Ran::from(output).exits(0);
+        printed
     }
 
     pub fn read(&self, name: &str) -> String {

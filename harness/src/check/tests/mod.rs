@@ -1,6 +1,7 @@
 mod properties;
 mod stages;
 mod story;
+mod traces;
 
 use rstest::rstest;
 

@@ -24,6 +24,7 @@ use self::journal::Journal;
 use super::recorder::RecorderError;
 use super::stage::Stage;
 use super::waves::Try;
+use crate::check::check;
 use crate::cluster::ApiError;
 use crate::controller::Exit;
 use crate::history::{Entry, Event, Header, History};
@@ -95,7 +96,7 @@ struct Lane<'a> {
     link: &'a Link,
     scenario: &'a Arc<Scenario>,
     rollout: &'a Arc<Rollout>,
-    stuck_steps: &'a [usize],
+    one: &'a Try,
     /// Its refusals can't be counted, since the proxy does not see them all.
     has_unseen_refusals: bool,
     name: String,
@@ -175,7 +176,7 @@ impl<'a> Lane<'a> {
             link,
             scenario: &one.scenario,
             rollout: &one.rollout,
-            stuck_steps: &one.stuck_steps,
+            one,
             has_unseen_refusals: one.causes_retries() && one.rollout.profile.site.has_own_children,
             gate: stage.proxy.open_lane(&name, sink),
             journal: Journal::new(&one.rollout, header, machines, inbox),
@@ -210,7 +211,13 @@ impl<'a> Lane<'a> {
         if let Some(event) = last {
             self.journal.append(event);
         }
-        self.clear().await;
+        let is_exhibit = self.stage.keeps_failures
+            && self
+                .one
+                .is_failed_by(check(&self.journal.history).findings());
+        if !is_exhibit {
+            self.clear().await;
+        }
         self.journal.finish()
     }
 }

@@ -10,7 +10,7 @@ use super::journal::millis;
 use super::{Lane, Stop};
 use crate::check::has_seen;
 use crate::history::Event;
-use crate::spec::{Condition, Kind};
+use crate::spec::{Condition, Kind, Pace};
 
 /// How many quiet windows to allow a controller whose status does not show the last change yet.
 const UNANSWERED_WINDOWS: u32 = 10;
@@ -89,14 +89,14 @@ impl Lane<'_> {
             let is_met = self.is_met(goal)?;
             let is_content =
                 matches!(goal, Goal::Rest) || (is_met && !matches!(goal, Goal::Still(_)));
-            let moves = if is_content {
+            let moves = if is_content || self.awaits_service() {
                 Vec::new()
             } else {
                 self.journal.nodes.moves(1)
             };
             if !moves.is_empty() {
                 self.run_nodes(moves).await?;
-            } else if !is_met {
+            } else if !is_met || (!is_content && self.awaits_service()) {
                 self.journal
                     .listen(expiry.min(Instant::now() + self.stage.pace.window() * 2))
                     .await?;
@@ -104,6 +104,17 @@ impl Lane<'_> {
                 return Ok(self.journal.record(Event::Reached)?);
             }
         }
+    }
+
+    /// Whether the controller has yet to put a unit that is ready into service. Another move now
+    /// could make two available at once, and so pass over the state that the step waits for.
+    fn awaits_service(&self) -> bool {
+        let patience = self.stage.pace.timing.deadline.0 / 2;
+        self.rollout.profile.units.available.is_some()
+            && self.journal.nodes.kubelet.pace == Pace::Patient
+            && self.can_answer()
+            && self.journal.last_unit_change.elapsed() < patience
+            && self.journal.world.units.any_out_of_service()
     }
 
     /// The time that a real scheduler or kubelet takes is never the controller's.
@@ -282,7 +293,7 @@ impl Lane<'_> {
     /// standing, making room for the next, and has one more once the others have got no further.
     fn expiry(&mut self, clock: &Clock) -> Instant {
         // The back-off and the second deadline guard against false alarms, and a known failure raises none.
-        let is_known = self.stuck_steps.contains(&self.step);
+        let is_known = self.one.sticks_at(self.step);
         let backoff = if is_known {
             Duration::ZERO
         } else {

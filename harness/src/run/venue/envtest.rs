@@ -12,6 +12,7 @@ use crate::controller::{Executable, Instance};
 use crate::history::Actor;
 use crate::run::catalog::Installation;
 use crate::run::execute::RunError;
+use crate::run::provenance;
 use crate::run::results::Results;
 use crate::spec::{Definition, Kind};
 use crate::tenant::{Fleet, Tenant};
@@ -24,7 +25,12 @@ impl Holdings {
     ) -> Result<Venue, RunError> {
         let (observer, settings) = (results.observer, results.settings);
         let controller_container = match &settings.controller_image {
-            Some(image) => Some(self.executables.image(image).await?),
+            Some(image) => {
+                let (container, id) = self.executables.image(image).await?;
+                results.report.provenance.controller =
+                    Some(provenance::image(image, id.as_deref()));
+                Some(container)
+            }
             None => None,
         };
         let binaries = find_binaries(settings.kubernetes, &|line| observer.note(line)).await?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Holdings, Venue, check_version};
 use crate::cluster::Context;
 use crate::run::execute::RunError;
+use crate::run::provenance;
 use crate::run::results::Results;
 use crate::spec::{Hosting, Kind};
 use crate::tenant::{Fleet, Needs, Tenant, new_run_id};
@@ -20,6 +21,8 @@ impl Holdings {
         let (settings, profile) = (results.settings, &results.plan.profile);
         let (api, version) = context.connect().await.map_err(RunError::Other)?;
         check_version(results, &version, "name another --context")?;
+        let image = settings.controller_image.as_ref();
+        results.report.provenance.controller = image.map(|name| provenance::image(name, None));
         let installed = settings.installation.all_manifests().flatten().cloned();
         let needs = Needs {
             recorded,

@@ -11,6 +11,7 @@ use crate::controller::Launch;
 use crate::nodes::real::archive;
 use crate::report::Outcome;
 use crate::run::execute::RunError;
+use crate::run::provenance;
 use crate::run::results::Results;
 use crate::spec::{IMAGES, Profile};
 use crate::tenant::{self, Fleet, Runs, Tenant, new_run_id, until_nodes_are_ready};
@@ -26,7 +27,12 @@ impl Holdings {
         let (observer, settings, plan) = (results.observer, results.settings, results.plan);
         let (engine, run) = (Engine::find().await?, new_run_id());
         let controller_image = match &settings.controller_image {
-            Some(image) => Some(engine.full_name(image).await?),
+            Some(image) => {
+                let id = engine.image_id(image).await.ok();
+                results.report.provenance.controller =
+                    Some(provenance::image(image, id.as_deref()));
+                Some(engine.full_name(image).await?)
+            }
             None => None,
         };
         let name = if options.keep {
