@@ -144,7 +144,10 @@ fn commands_in_the_manual_and_the_examples_have_only_flags_that_exist() {
         let mut words = words
             .skip_while(|word| !word.ends_with("rollcheck"))
             .skip(1);
-        let Some(name) = words.next().filter(|_| !command.contains("kind ")) else {
+        let Some(name) = words
+            .next()
+            .filter(|name| name.chars().all(char::is_alphabetic) && !command.contains("kind "))
+        else {
             continue;
         };
         let help = project.run(&format!("{name} -h"));

@@ -92,7 +92,7 @@ fn the_example_of_an_indexed_job_runs() {
     let log = project.shell(&format!(
         r#"mkdir -p root/bin; mkdir -m 1777 root/tmp
         cp '{rollcheck}' /bin/sh /bin/rm '{manager}' root/bin
-        cp "$(dirname '{manager}')"/kube-apiserver "$(dirname '{manager}')"/../etcd*/etcd root/bin
+        cp "$(dirname '{manager}')"/kube-apiserver "$(dirname '{manager}')"/etcd root/bin
         for file in $(ldd root/bin/* | grep -o ' /[^ ]*\|	/[^ ]*'); do install -D "$file" "root$file"; done
         tar -C root -c . | podman import --change 'USER 65532' --change 'ENV PATH=/bin' \
             --change 'ENV HOME=/tmp' --change 'ENV KUBEBUILDER_ASSETS=/bin' - docker.io/library/rollcheck:0.1.0
