@@ -17,6 +17,7 @@ mod spec;
 mod tenant;
 #[cfg(test)]
 mod testing;
+mod watch;
 
 fn main() -> std::process::ExitCode {
     cli::main()

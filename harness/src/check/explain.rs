@@ -92,13 +92,20 @@ impl Scene<'_> {
             )
         });
         let rows = rows.chain((left_out > 0).then(|| format!("and {left_out} more")));
-        section(
-            &format!(
-                "Units then (asked for: {} at {version}):",
-                self.world.intent().replicas
-            ),
-            rows.collect(),
-        )
+        let intent = self.world.intent();
+        let roles = intent.roles.iter().filter(|(_, own)| own.count > 0);
+        let roles = roles.map(|(role, own)| {
+            format!(
+                "{} {} at {}c-{}g",
+                own.count,
+                role.name(),
+                own.cores,
+                own.disk
+            )
+        });
+        let asked = roles.reduce(|all, next| format!("{all}, {next}"));
+        let asked = asked.unwrap_or_else(|| format!("{} at {version}", intent.replicas));
+        section(&format!("Units then (asked for: {asked}):"), rows.collect())
     }
 }
 

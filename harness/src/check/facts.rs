@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::tally::Measure;
 use super::world::World;
-use crate::spec::{EvalError, Evaluator, Fact, Intent, WORKLOAD_NAME, parts};
+use crate::spec::{EvalError, Evaluator, Fact, Intent, parts};
 
 impl World<'_> {
     pub fn evaluate<T>(&self, run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
@@ -25,7 +25,7 @@ impl World<'_> {
             Fact::Variable("workload") => Ok(self
                 .workload()
                 .map_or(Cow::Owned(Value::Null), Cow::Borrowed)),
-            Fact::Variable(name @ ("patch" | "unit" | "args")) => {
+            Fact::Variable(name @ ("patch" | "unit" | "args" | "ports" | "wanted")) => {
                 Ok(Cow::Owned(given[name].clone()))
             }
             Fact::Variable(name) => self.variable(name, intent).map(Cow::Owned),
@@ -60,7 +60,8 @@ impl World<'_> {
             "leftovers" => self.leftovers().into(),
             "saved" => self.saved.clone().into(),
             "lane" => self.lane.as_str().into(),
-            "name" => WORKLOAD_NAME.into(),
+            "name" => self.rollout.profile.workload_name().into(),
+            "outOfDate" => self.out_of_date().len().into(),
             "selector" => parts::selector(),
             "template" => self.template(intent),
             "claims" => parts::claims(intent, &self.rollout.profile.site),
@@ -75,6 +76,14 @@ impl World<'_> {
             parts::for_real_nodes(&mut template, images, pool);
         }
         template
+    }
+
+    pub fn injected_container(&self) -> Value {
+        let mut template = json!({"spec": {"containers": [parts::injected()]}});
+        if let Some(images) = &self.rollout.profile.site.pod_images {
+            parts::for_real_nodes(&mut template, images, None);
+        }
+        template["spec"]["containers"][0].take()
     }
 
     /// The profile's reading of each patch that is in the journal.

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::authors::Authors;
 use super::explain::{self, Scene};
+use super::ownership::Ownership;
 use super::rules::{self, Rules};
 use super::world::{Effect, World};
 use super::{Finding, Verdict};
 use crate::history::{Entry, Event, Header, in_order};
 use crate::spec::{
-    Condition, EvalError, Invariant, KEEPS_RUNNING, RESTS_WHEN_DONE, Rollout, Scenario, Step,
-    TRUE_DONE,
+    Condition, EvalError, Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rollout,
+    Scenario, Step, TRUE_DONE,
 };
 
 const ADMISSION: &str = "admission";
@@ -46,6 +48,8 @@ struct Judge<'a> {
     step: usize,
     invariants: Vec<&'a Invariant>,
     rules: Rules,
+    /// Only where a rule needs to know who manages which field.
+    ownership: Option<(Ownership, Authors<'a>)>,
     fired: HashSet<usize>,
     reached: HashSet<usize>,
     seen: BTreeSet<usize>,
@@ -62,10 +66,14 @@ impl<'a> Judge<'a> {
         header: &Header,
         entries: &'a [Entry],
     ) -> Self {
+        let entries = in_order(entries);
         let mut judge = Self {
+            ownership: rollout
+                .needs_managers(scenario)
+                .then(|| (Ownership::default(), Authors::new(&entries))),
             scenario,
             world: World::new(rollout, &header.lane, header.started),
-            entries: in_order(entries),
+            entries,
             position: 0,
             step: 0,
             invariants: Vec::new(),
@@ -157,10 +165,40 @@ impl<'a> Judge<'a> {
         if let Some(message) = rules::true_done(&self.world, effect) {
             self.fail(TRUE_DONE, message, &[]);
         }
-        if let Some(message) = self.rules.rests_when_done(&self.world, entry, effect) {
+        // On a cluster that is only watched, an outside change can't be told from the controller's.
+        if self.world.rollout.profile.site.watched.is_none()
+            && let Some(message) = self.rules.rests_when_done(&self.world, entry, effect)
+        {
             self.fail(RESTS_WHEN_DONE, message, &[]);
         }
+        self.ownership_rules(entry);
         Ok(())
+    }
+
+    fn ownership_rules(&mut self, entry: &Entry) {
+        let setting = match self.current() {
+            Some(Step::Foreign(foreign)) => Some(foreign.field),
+            _ => None,
+        };
+        let Some((ownership, authors)) = &mut self.ownership else {
+            return;
+        };
+        let broken = match &entry.event {
+            Event::Change(change) => ownership.change(change, authors.of(entry), setting),
+            Event::Intent(intent) => return ownership.note_replicas(intent.replicas),
+            Event::ControllerStopped => return ownership.note_stop(),
+            _ => return,
+        };
+        for (rule, message) in broken {
+            let is_on = |invariant: &&Invariant| matches!(invariant, Invariant::Rule(on) if Some(*on) == rule);
+            match rule {
+                None => self.fail(KEEPS_FOREIGN_FIELDS, message, &[]),
+                Some(rule) if self.invariants.iter().any(is_on) => {
+                    self.fail(rule.name(), message, &[]);
+                }
+                Some(_) => {}
+            }
+        }
     }
 
     fn conditions(&mut self) -> Result<(), EvalError> {

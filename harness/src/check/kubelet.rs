@@ -74,6 +74,7 @@ mod tests {
     ) {
         let change = Change {
             kind: "Pod".into(),
+            managers: None,
             deleted,
             object: after.into(),
         };

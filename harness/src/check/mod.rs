@@ -6,6 +6,8 @@ mod explain;
 mod facts;
 mod judge;
 mod kubelet;
+mod node;
+mod ownership;
 mod rules;
 mod stages;
 mod status;
@@ -26,7 +28,7 @@ use crate::spec::{KnownFailure, Profile, Rollout, Scenario};
 pub use judge::has_seen;
 use trace::Trace;
 
-pub use world::World;
+pub use world::{Effect, World};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {

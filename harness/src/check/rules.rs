@@ -8,7 +8,7 @@ use super::unit::Unit;
 use super::units::{Transition, Units};
 use super::world::{Asked, Effect, World};
 use crate::history::{Actor, Entry, Event};
-use crate::spec::{EvalError, Intent, Rule};
+use crate::spec::{EvalError, Intent, Role, Rule};
 
 /// What the rules remember from one change to the next.
 #[derive(Default)]
@@ -50,7 +50,11 @@ impl Rules {
                     .and_then(|unit| one_per_identity(world, unit)),
                 Rule::BatchByBatch => stages::batch_by_batch(world, change),
                 Rule::InComponentOrder => stages::in_component_order(world, change),
-                Rule::WithinBudget | Rule::WithinSurge | Rule::HonestStatus => None,
+                Rule::WithinBudget
+                | Rule::WithinSurge
+                | Rule::HonestStatus
+                | Rule::StableManagers
+                | Rule::NoFieldFights => None,
             },
             _ => None,
         })
@@ -269,10 +273,10 @@ fn overdrawn(world: &World<'_>, change: &Transition) -> Option<String> {
         return None;
     }
     let (size, budget) = size_and_budget(&world.asked, unit)?;
-    let among = if has_components {
-        format!(" of component {}", unit.component)
-    } else {
-        String::new()
+    let among = match Role::of_component(unit.component) {
+        Some(role) if world.intent().is_pool() => format!(" in the role {}", role.name()),
+        _ if has_components => format!(" of component {}", unit.component),
+        _ => String::new(),
     };
     Some(format!(
         "{} was taken down with none to spare: {available} of {size} units{among} are left available, \
@@ -406,7 +410,9 @@ pub fn true_done(world: &World<'_>, effect: &Effect) -> Option<String> {
             .superseded
             .iter()
             .any(|asked| objection(asked).is_none());
-    objection(&world.asked).filter(|_| !excused)
+    let unrolled = world.unrolled().filter(|_| world.landed);
+    let unrolled = unrolled.map(|lack| format!("the status was written as done, but {lack}"));
+    objection(&world.asked).filter(|_| !excused).or(unrolled)
 }
 
 fn untrue_of_patches(units: &Units, intent: &Intent) -> Option<String> {

@@ -76,7 +76,7 @@ pub fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
 
 fn describe(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<String> {
     let read = |object: &Value| Unit::read(object, &rollout.profile).ok().flatten();
-    let pod = Some(&*change.object).filter(|_| change.kind == "Pod");
+    let pod = Some(&*change.object).filter(|_| change.kind == rollout.profile.units.kind.name());
     match pod.and_then(read) {
         Some(unit) => describe_unit(old.and_then(read).as_ref(), &unit, change.deleted),
         None => describe_object(change, old, rollout),
@@ -87,6 +87,9 @@ pub fn describe_unit(old: Option<&Unit>, unit: &Unit, is_gone: bool) -> Option<S
     let what = match old {
         _ if is_gone => "is gone",
         None => "is created",
+        Some(old) if old.boot_id() != unit.boot_id() => "has booted",
+        Some(old) if unit.is_cordoned() && !old.is_cordoned() => "is cordoned",
+        Some(old) if old.is_cordoned() && !unit.is_cordoned() => "is uncordoned",
         Some(old) if old.version != unit.version && unit.mid_lifecycle => {
             "is updated in place, mid-lifecycle"
         }

@@ -280,7 +280,11 @@ impl<'a> Tracer<'a> {
         // Each component has a budget of its own.
         let spare = budget.max_unavailable.map(|shared| {
             let own = intent.components.iter();
-            let own = own.map(|part| part.max_unavailable.map_or(shared, i64::from));
+            let own = own.map(|part| {
+                part.max_unavailable
+                    .map_or(shared, i64::from)
+                    .min(part.replicas.into())
+            });
             own.reduce(|sum, spare| sum + spare).unwrap_or(shared)
         });
         let last = self.trace.moments.last().map_or(0, |last| last.ms);

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::spec::{APP_LABEL, EvalError, Evaluator, Fact, Profile, WORKLOAD_NAME, items, parts};
+use super::node;
+use crate::spec::{
+    APP_LABEL, EvalError, Evaluator, Fact, Profile, Role, WORKLOAD_NAME, items, parts,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,14 +38,14 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// Reads a pod. `available` depends on the time, and is left for the caller.
+    /// Reads a pod, or a node. `available` depends on the time, and is left for the caller.
     pub fn read(pod: &Value, profile: &Profile) -> Result<Option<Self>, EvalError> {
-        let reading = &profile.units;
+        let (reading, is_watched) = (&profile.units, profile.site.watched.is_some());
         let facts = |_: Fact<'_>| Ok(Cow::Borrowed(pod));
         let mut cel = Evaluator::new(&facts);
         let selected = match &reading.select {
             Some(select) => cel.holds(select)?,
-            None => pod["metadata"]["labels"][APP_LABEL] == WORKLOAD_NAME,
+            None => is_watched || pod["metadata"]["labels"][APP_LABEL] == WORKLOAD_NAME,
         };
         if !selected {
             return Ok(None);
@@ -66,23 +69,46 @@ impl Unit {
             .available
             .as_ref()
             .map_or(Ok(true), |c| cel.holds(c))?;
-        let facts = reading
-            .facts
-            .iter()
-            .map(|(name, fact)| Ok((name.clone(), cel.value(fact)?)));
-        let facts = facts.collect::<Result<_, EvalError>>()?;
+        let node = profile.rolls_nodes().then(|| node::Reading::of(pod));
+        let runs = node.as_ref().map_or_else(
+            || runs_as_specified(pod, is_watched),
+            |node| node.is_in_service,
+        );
+        let (version, mut facts) = match node {
+            Some(node) => (node.version, node.facts),
+            None => (image_tag(pod) + &parts::carried_by(pod), Map::new()),
+        };
+        let role = reading
+            .role
+            .as_ref()
+            .map(|role| cel.text(role))
+            .transpose()?;
+        facts.extend(role.clone().map(|role| ("role".to_owned(), role.into())));
+        for (name, fact) in &reading.facts {
+            facts.insert(name.clone(), cel.value(fact)?);
+        }
+        let live = profile.live.as_ref().filter(|_| is_watched);
+        let own_version = live
+            .and_then(|live| live.unit_version.as_ref())
+            .or(reading.version.as_ref());
+        let component = match role {
+            // A role that is none of the three has no budget and no settings.
+            Some(role) => Role::ALL
+                .into_iter()
+                .zip(0..)
+                .find(|(known, _)| known.name() == role)
+                .map_or(-1, |(_, at)| at),
+            None => reading.component.as_ref().map_or(Ok(0), |e| cel.count(e))?,
+        };
         Ok(Some(Self {
             facts,
             uid: text(&pod["metadata"]["uid"]),
-            version: reading.version.as_ref().map_or_else(
-                || Ok(image_tag(pod) + &parts::carried_by(pod)),
-                |e| cel.text(e),
-            )?,
+            version: own_version.map_or(Ok(version), |e| cel.text(e))?,
             identity: reading
                 .identity
                 .as_ref()
                 .map_or_else(|| Ok(name.clone()), |e| cel.text(e))?,
-            component: reading.component.as_ref().map_or(Ok(0), |e| cel.count(e))?,
+            component,
             ready: ready_since.is_some(),
             available: false,
             terminating,
@@ -91,13 +117,16 @@ impl Unit {
                 .mid_lifecycle
                 .as_ref()
                 .map_or(Ok(false), |c| cel.holds(c))?,
-            node: text(&pod["spec"]["nodeName"]),
+            node: if profile.rolls_nodes() {
+                name.clone()
+            } else {
+                text(&pod["spec"]["nodeName"])
+            },
             claims: items(&pod["spec"]["volumes"])
                 .filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
                 .map(str::to_owned)
                 .collect(),
-            serving_since: ready_since
-                .filter(|_| in_service && !terminating && runs_as_specified(pod)),
+            serving_since: ready_since.filter(|_| in_service && !terminating && runs),
             name,
         }))
     }
@@ -115,6 +144,7 @@ impl Unit {
             Self {
                 available: true, ..
             } => "available",
+            Self { ready: true, .. } if self.is_cordoned() => "cordoned",
             Self { ready: true, .. } => "ready, not yet available",
             _ if self.node.is_empty() => "not scheduled",
             _ => "not ready",
@@ -122,7 +152,7 @@ impl Unit {
     }
 }
 
-fn true_condition<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
+pub(super) fn true_condition<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
     items(&pod["status"]["conditions"]).find(|c| c["type"] == name && c["status"] == "True")
 }
 
@@ -139,7 +169,8 @@ fn image_tag(pod: &Value) -> String {
 }
 
 /// `Ready` lags behind a closed gate or a changed image, but the pod is out of service at once.
-fn runs_as_specified(pod: &Value) -> bool {
+/// The runtime of a cluster that is only watched spells images in its own way.
+fn runs_as_specified(pod: &Value, is_watched: bool) -> bool {
     let gates_open = items(&pod["spec"]["readinessGates"]).all(|gate| {
         gate["conditionType"]
             .as_str()
@@ -150,5 +181,5 @@ fn runs_as_specified(pod: &Value) -> bool {
             status["name"] == container["name"] && status["image"] == container["image"]
         })
     };
-    gates_open && items(&pod["spec"]["containers"]).all(runs)
+    gates_open && (is_watched || items(&pod["spec"]["containers"]).all(runs))
 }

@@ -44,6 +44,12 @@ impl Transition {
             .filter(|before| before.is_live() && !survives(before))
     }
 
+    /// The node as it was, if it has just booted again.
+    pub fn rebooted(&self) -> Option<&Unit> {
+        let (before, after) = (self.before.as_ref()?, self.after.as_ref()?);
+        (![after.boot_id(), ""].contains(&before.boot_id())).then_some(before)
+    }
+
     /// The unit as it was, if it has just stopped being available.
     pub fn made_unavailable(&self) -> Option<&Unit> {
         let still = self.after.as_ref().is_some_and(|after| after.available);
@@ -222,7 +228,8 @@ impl Units {
         if let Some(unit) = transition.brought_up() {
             *self.created.entry(unit.version.clone()).or_default() += 1;
         }
-        if let Some(unit) = transition.taken_down().filter(|_| !outside) {
+        let taken = transition.taken_down().filter(|_| !outside);
+        if let Some(unit) = transition.rebooted().or(taken) {
             *self.taken_down.entry(unit.version.clone()).or_default() += 1;
         }
     }

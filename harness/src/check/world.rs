@@ -13,7 +13,7 @@ use super::tally::Measure;
 use super::unit::Unit;
 use super::units::{Transition, Units};
 use crate::history::{Change, Entry, Event, Request};
-use crate::spec::{Budget, EvalError, Intent, Rollout, WORKLOAD_NAME};
+use crate::spec::{Budget, EvalError, Intent, Rollout};
 
 /// Something that the user asked for, with the budgets that follow from it.
 #[derive(Debug, Clone, Default)]
@@ -117,10 +117,10 @@ impl<'a> World<'a> {
             .flat_map(BTreeMap::values)
     }
 
-    pub(super) fn workload(&self) -> Option<&Value> {
+    pub fn workload(&self) -> Option<&Value> {
         self.objects
             .get(&self.rollout.workload_kind.kind)?
-            .get(WORKLOAD_NAME)
+            .get(self.rollout.profile.workload_name())
             .map(AsRef::as_ref)
     }
 
@@ -153,7 +153,11 @@ impl<'a> World<'a> {
             Event::Request(request) => self.request(request),
             Event::Intent(intent) => self.ask(intent)?,
             Event::Step(_) => self.landed = true,
-            Event::Answered { denied } => self.denial.clone_from(denied),
+            Event::Answered { denied } => {
+                self.denial.clone_from(denied);
+                // A watch has no steps between its intents.
+                self.landed |= self.rollout.profile.site.watched.is_some();
+            }
             Event::Saved(values) => self.saved.extend(values.clone()),
             Event::Held(_) => self.held = true,
             Event::Released => self.held = false,
@@ -174,7 +178,15 @@ impl<'a> World<'a> {
         if earlier.intent.exists {
             self.superseded.push(earlier);
         } else if intent.flaw.is_none() {
-            self.base_version.clone_from(&self.asked.head);
+            // A watch can begin in the midst of a rollout.
+            let head = self.asked.head.as_str();
+            let found = self.units.now.by_version(Measure::Live);
+            let older = found.filter(|(version, count)| *version != head && *count > 0);
+            let older = older.filter(|_| self.rollout.profile.site.watched.is_some());
+            self.base_version = older
+                .max_by_key(|(_, count)| *count)
+                .map_or(head, |(version, _)| version)
+                .to_owned();
         }
         self.landed = false;
         self.read_status()
@@ -210,9 +222,9 @@ impl<'a> World<'a> {
                 .as_ref()
                 .is_some_and(|before| is_nodes_work(before, change));
         let outside = by_real_nodes
-            || self.outside_versions.contains(&rv)
+            || (self.outside_versions.contains(&rv) && !change.is_polled())
             || (is_going && self.outside_deletions.contains(change.uid()));
-        if change.kind == "Pod" {
+        if change.kind == self.rollout.profile.units.kind.name() {
             let unit = if change.deleted {
                 None
             } else {
@@ -225,13 +237,14 @@ impl<'a> World<'a> {
                 return Ok(Effect::Unit(Box::new(transition)));
             }
         }
-        let is_workload =
-            change.kind == self.rollout.workload_kind.kind && change.name() == WORKLOAD_NAME;
+        let is_workload = change.kind == self.rollout.workload_kind.kind
+            && change.name() == self.rollout.profile.workload_name();
         if is_workload || self.rollout.status_reads(&change.kind) {
             self.read_status()?;
         }
-        let status_differs =
-            before.is_some_and(|before| before["status"] != change.object["status"]);
+        let status_differs = before
+            .is_some_and(|before| before["status"] != change.object["status"])
+            || change.is_polled();
         Ok(Effect::Object {
             wrote_status: is_workload && status_differs && !outside,
         })
@@ -320,6 +333,7 @@ impl<'a> World<'a> {
                 self.asked.head
             ));
         }
+        found.extend(self.unrolled());
         for (name, patch) in &intent.patches {
             let carriers = now.carrying(Measure::Live, name);
             if let Some(wanted) = patch
@@ -358,6 +372,7 @@ impl<'a> World<'a> {
         (
             &self.units.now,
             &self.status,
+            &self.units.taken_down,
             objects,
             self.crashed,
             self.held,

@@ -62,6 +62,9 @@ pub enum Command {
     /// Join the results of all the shards of a run
     #[command(after_help = EXIT_CODES)]
     Merge(Merge),
+    /// Judge a live rollout on an existing cluster, with read access alone
+    #[command(after_help = EXIT_CODES)]
+    Watch(Watch),
     /// Write a first profile for your own controller, from its CRD and a sample object
     Init(Init),
     /// Try each action and observation of a profile once, and say which is wrong
@@ -260,6 +263,12 @@ pub struct Siting {
     /// Print how to start the controller, such as under a debugger, and wait for it
     #[arg(long, conflicts_with_all = ["controller_image", "installed"])]
     pub by_hand: bool,
+    /// Add the scenarios of an upgrade from this build of the previous release, and back
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["controller_image", "installed", "by_hand"])]
+    pub upgrade_from: Option<PathBuf>,
+    /// Give that release another value for one of the profile's `vars`, such as its own checkout; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting, requires = "upgrade_from")]
+    pub upgrade_set: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Args)]
@@ -291,6 +300,33 @@ pub struct OnExisting {
     /// Where the nodes find what `rollcheck images` writes [default: rollcheck.test, loaded on each]
     #[arg(long, value_name = "REPOSITORY")]
     pub pod_images: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Watch {
+    /// The workload's name
+    pub name: String,
+    /// A built-in profile or a file
+    #[arg(long, value_name = "NAME|PATH")]
+    pub profile: String,
+    /// The kubeconfig's context; it is never implied
+    #[arg(long, value_name = "NAME")]
+    pub context: String,
+    /// The workload's namespace
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    pub namespace: String,
+    /// The labels of its units, as for kubectl [default: what the profile reads from the workload]
+    #[arg(long, value_name = "LABELS")]
+    pub selector: Option<String>,
+    /// How long the rollout may take to begin, and may go without progress
+    #[arg(long, value_name = "TIME", value_parser = deadline, default_value = "10m")]
+    pub deadline: Duration,
+    /// Set one of the profile's `vars`; repeatable
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
+    /// Where reports go [default: $ARTIFACTS, else ./rollcheck-results]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]

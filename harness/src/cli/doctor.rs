@@ -11,6 +11,10 @@ use crate::run::{Plan, Selection};
 
 pub fn doctor(arguments: &Doctor) -> Result<u8, UsageError> {
     let profile = catalog::profile(&arguments.profile, &arguments.settings)?;
+    if profile.rolls_nodes() {
+        let problem = "the doctor tries only profiles whose units are pods; run the suite `node-rollout` instead";
+        return Err(UsageError::Other(problem.to_owned()));
+    }
     let settings = settings(&profile, &arguments.bench)?;
     let manifests = &settings.installation.manifests;
     let suites = Plan::new(profile, manifests, &Selection::default())?;

@@ -18,6 +18,7 @@ mod rerun;
 mod run;
 mod schema;
 mod validate;
+mod watch;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -74,6 +75,7 @@ fn dispatch() -> Result<u8, UsageError> {
         Command::Check(arguments) => check::check(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Merge(arguments) => merge::merge(&arguments),
+        Command::Watch(arguments) => watch::watch(&arguments, &words),
         Command::Init(arguments) => init::init(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
         Command::Images(arguments) => images::images(&arguments),
@@ -90,7 +92,10 @@ fn withdraw_reports(words: &[OsString]) {
         .skip(1)
         .map(|word| word.to_string_lossy())
         .collect();
-    if words.first().is_some_and(|command| command == "run") {
+    if words
+        .first()
+        .is_some_and(|command| command == "run" || command == "watch")
+    {
         let named = words
             .windows(2)
             .find(|pair| pair[0] == "--out")

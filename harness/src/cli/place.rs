@@ -23,6 +23,8 @@ pub fn site(siting: &Siting, pod_images: Option<&str>) -> Result<Site, UsageErro
             .then(|| pod_images.unwrap_or(IMAGES).to_owned()),
         hosting,
         has_own_children: siting.cluster == Cluster::Existing || hosting == Hosting::Deployed,
+        has_previous: siting.upgrade_from.is_some(),
+        watched: None,
     })
 }
 

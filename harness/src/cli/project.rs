@@ -15,12 +15,14 @@ use crate::spec::{Document, FORMAT_VERSION, SpecError, suggest, text_of};
 pub const FILE: &str = ".rollcheck.yaml";
 const NOT_IN_A_FILE: [&str; 3] = ["config", "no-config", "help"];
 /// These describe the controller of the file's own profile, and would mislead another.
-const OF_THE_PROFILE: [&str; 5] = [
+const OF_THE_PROFILE: [&str; 7] = [
     "controller-bin",
     "controller-image",
     "set",
     "base-bin",
     "base-set",
+    "upgrade-from",
+    "upgrade-set",
 ];
 
 /// A flag of `run`, and the words that give it its values.

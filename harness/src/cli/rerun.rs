@@ -32,6 +32,14 @@ pub fn rerun(planned: &Planned, arguments: &Run) -> String {
                 .map(|path| path.display().to_string()),
         ),
         (
+            "--upgrade-from",
+            arguments
+                .siting
+                .upgrade_from
+                .as_ref()
+                .map(|path| path.display().to_string()),
+        ),
+        (
             "--seed",
             Some(arguments.seed.to_string()).filter(|seed| seed != "1"),
         ),
@@ -51,11 +59,15 @@ pub fn rerun(planned: &Planned, arguments: &Run) -> String {
                 .map(|deadline| humantime::format_duration(deadline).to_string()),
         ),
     ];
-    let settings = arguments
-        .choice
-        .settings
-        .iter()
-        .map(|(key, value)| ("--set", Some(format!("{key}={value}"))));
+    let settings = [
+        ("--set", &arguments.choice.settings),
+        ("--upgrade-set", &arguments.siting.upgrade_set),
+    ];
+    let settings = settings.into_iter().flat_map(|(flag, pairs)| {
+        pairs
+            .iter()
+            .map(move |(key, value)| (flag, Some(format!("{key}={value}"))))
+    });
     let flags = flags
         .into_iter()
         .chain(place::flags(arguments))

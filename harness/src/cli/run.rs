@@ -19,8 +19,8 @@ use crate::cluster::Version;
 use crate::process::shell_line;
 use crate::report::{Case, Outcome, Report, text};
 use crate::run::output::{self, Output};
-use crate::run::{self, OnFailure, Place, Plan, Planned, Settings, catalog};
-use crate::spec::Profile;
+use crate::run::{self, OnFailure, Place, Plan, Planned, Release, Settings, catalog};
+use crate::spec::{Profile, Site};
 
 /// Long enough to stand at a breakpoint.
 const BY_HAND_DEADLINE: Duration = Duration::from_mins(5);
@@ -76,10 +76,32 @@ fn on_base(arguments: &Run) -> Option<Run> {
         return None;
     }
     base.bench.controller_bin = base_bin.or(base.bench.controller_bin);
-    let settings = &mut base.choice.settings;
-    settings.retain(|(key, _)| base_set.iter().all(|(own, _)| own != key));
-    settings.extend(base_set);
+    base.choice.settings = overlaid(&base.choice.settings, &base_set);
     Some(base)
+}
+
+fn overlaid(settings: &[(String, String)], own: &[(String, String)]) -> Vec<(String, String)> {
+    let kept = settings
+        .iter()
+        .filter(|(key, _)| own.iter().all(|(other, _)| other != key));
+    kept.chain(own).cloned().collect()
+}
+
+fn previous_release(arguments: &Run, site: &Site) -> Result<Option<Release>, UsageError> {
+    let Some(path) = &arguments.siting.upgrade_from else {
+        return Ok(None);
+    };
+    let settings = overlaid(&arguments.choice.settings, &arguments.siting.upgrade_set);
+    let mut profile = catalog::profile(&arguments.profile, &settings)?;
+    profile.site = site.clone();
+    let program = program("--upgrade-from", path)?;
+    let manifests =
+        catalog::installation(&profile, arguments.bench.kubernetes_version, &say)?.manifests;
+    Ok(profile.controller.map(|controller| Release {
+        program,
+        controller,
+        manifests,
+    }))
 }
 
 impl Prepared {
@@ -122,6 +144,7 @@ fn prepare(
     let settings = Settings {
         place: place::place(arguments, &profile)?,
         controller_image: arguments.siting.controller_image.clone(),
+        previous: previous_release(arguments, &profile.site)?,
         host_address: arguments.existing.host_address,
         repeat: arguments.repeat,
         seed: arguments.seed,
@@ -203,6 +226,7 @@ pub fn settings(profile: &Profile, bench: &Bench) -> Result<Settings, UsageError
         kubernetes: bench.kubernetes_version,
         place: Place::Envtest,
         controller_image: None,
+        previous: None,
         host_address: None,
         controller_bin: bench
             .controller_bin

@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// Below the 32 s after which the API server closes a connection that was never used, so that no
 /// request meets one just as it closes.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
-const MANAGER: (&str, &str) = ("fieldManager", "rollcheck");
+const MANAGER: (&str, &str) = ("fieldManager", crate::history::OWN_MANAGER);
 
 /// Why a call to the API failed.
 #[derive(Debug, thiserror::Error)]

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{ControllerError, Executable, Metrics};
 use crate::cluster::{Job, Relay, ReservedPort, self_signed};
 use crate::process::ScratchDir;
-use crate::spec::{self, Certificates, EvalError, Evaluator, Fact, Template, scope};
+use crate::spec::{self, Certificates, EvalError, Evaluator, Fact, PREVIOUS, Template, scope};
 
 pub const NO_CONTROLLER_MANAGER: &str = "kube-controller-manager is not published for this platform; \
     start Docker, or build it and name it in TEST_ASSET_KUBE_CONTROLLER_MANAGER";
@@ -40,6 +40,8 @@ pub struct Launch {
     pub spec: spec::Controller,
     /// Replaces the profile's program.
     program: Option<Executable>,
+    /// The previous release's program, and the profile as its own variables leave it.
+    pub previous: Option<(PathBuf, spec::Controller)>,
     pub(super) controller_manager: Option<Executable>,
     ports: BTreeMap<String, ReservedPort>,
     certificates: ScratchDir,
@@ -84,6 +86,7 @@ impl Launch {
         let mut launch = Self {
             spec,
             program,
+            previous: None,
             controller_manager,
             ports,
             certificates,
@@ -119,15 +122,9 @@ impl Launch {
             }
             Ok(binaries)
         };
-        let ports = || {
-            self.ports
-                .iter()
-                .map(|(name, port)| (name.clone(), port.number.into()))
-                .collect::<Map<_, _>>()
-        };
         let facts = |fact: Fact<'_>| match fact {
             Fact::Variable("binaries") => binaries().map(Cow::Owned),
-            Fact::Variable("ports") => Ok(Cow::Owned(Value::Object(ports()))),
+            Fact::Variable("ports") => Ok(Cow::Owned(self.ports())),
             Fact::Variable("address") if self.is_in_container() => Ok(Cow::Owned(json!("0.0.0.0"))),
             Fact::Variable("address") => Ok(Cow::Owned(json!("127.0.0.1"))),
             Fact::Variable("certDir") if self.is_in_container() => {
@@ -137,6 +134,16 @@ impl Launch {
             _ => Ok(Cow::Owned(json!(kubeconfig))),
         };
         template.text(&mut Evaluator::new(&facts))
+    }
+
+    /// By their names in the profile.
+    pub fn ports(&self) -> Value {
+        let ports = self.ports.iter();
+        ports.map(|(name, port)| (name, port.number)).collect()
+    }
+
+    pub(super) fn previous(&self, mode: Option<&str>) -> Option<&(PathBuf, spec::Controller)> {
+        self.previous.as_ref().filter(|_| mode == Some(PREVIOUS))
     }
 
     fn port(&self, template: &Template<scope::Launch>) -> Result<u16, ControllerError> {
@@ -199,10 +206,11 @@ impl Launch {
     ) -> Result<Job, ControllerError> {
         let mut job = Job::default();
         let further = mode.and_then(|mode| self.spec.modes.get(mode));
-        for argument in self.spec.args.iter().chain(further.into_iter().flatten()) {
+        let spec = self.previous(mode).map_or(&self.spec, |(_, spec)| spec);
+        for argument in spec.args.iter().chain(further.into_iter().flatten()) {
             job.arguments.push(self.render(argument, kubeconfig)?);
         }
-        for (name, value) in &self.spec.env {
+        for (name, value) in &spec.env {
             job.environment
                 .push((name.clone(), self.render(value, kubeconfig)?));
         }

@@ -12,6 +12,7 @@ mod instance;
 mod launch;
 mod log;
 mod metrics;
+mod releases;
 mod subject;
 mod webhooks;
 
@@ -34,13 +35,14 @@ pub use instance::{Executable, Instance};
 pub use launch::{Launch, NO_CONTROLLER_MANAGER, Reach};
 pub use log::Log;
 pub use metrics::Metrics;
+pub use releases::Manifests;
 pub use subject::{Own, Subject};
 pub use webhooks::Probe;
 
 use crate::cluster::{ContainerError, Job};
 use crate::history::{Actor, Redactor};
 use crate::proxy::{Proxy, ProxyError, Session};
-use crate::spec::{EvalError, Signal};
+use crate::spec::{EvalError, PREVIOUS, Signal};
 use crate::tenant::Tenant;
 
 #[derive(Debug, thiserror::Error)]
@@ -151,6 +153,7 @@ pub struct Controller {
     readiness: Readiness,
     log: Arc<Log>,
     mode: Option<String>,
+    pub releases: Option<Manifests>,
     running: Option<Running>,
     /// kube-controller-manager.
     children: Option<Running>,
@@ -171,6 +174,7 @@ impl Controller {
             readiness,
             log: Arc::default(),
             mode: None,
+            releases: None,
             running: None,
             children: None,
         }
@@ -213,14 +217,25 @@ impl Controller {
         self.start_children().await?;
         if self.mode.as_deref() != mode {
             self.stop(Signal::Kill).await;
+            let was_previous = self.mode.as_deref() == Some(PREVIOUS);
             self.mode = mode.map(str::to_owned);
+            let due = match &self.releases {
+                Some(releases) if mode == Some(PREVIOUS) => Some(&releases.previous),
+                Some(releases) if was_previous => Some(&releases.present),
+                _ => None,
+            };
+            if let Some(manifests) = due {
+                releases::switch(&self.readiness.tenant, manifests, &self.launch).await?;
+            }
         }
         if self.running.is_some() {
             return Ok(());
         }
-        let (executable, job) = (self.launch.executable()?, |kubeconfig: &Path| {
-            self.launch.job(mode, kubeconfig)
-        });
+        let executable = match self.launch.previous(mode) {
+            Some((program, _)) => Executable::File(program.clone()),
+            None => self.launch.executable()?,
+        };
+        let job = |kubeconfig: &Path| self.launch.job(mode, kubeconfig);
         let running = self.spawn(self.actor, self.log(), &executable, job).await?;
         tokio::select! {
             exit = running.exited() => return Err(ControllerError::Exited(exit)),

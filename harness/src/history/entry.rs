@@ -8,6 +8,9 @@ use serde_json::{Map, Value};
 
 use crate::spec::{Intent, Verb};
 
+/// The field manager of the scenario and the nodes.
+pub const OWN_MANAGER: &str = "rollcheck";
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// Milliseconds since the lane began.
@@ -61,9 +64,17 @@ pub struct Change {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deleted: bool,
     pub object: Arc<Value>,
+    /// Its `managedFields`, where the scenario's rules need them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub managers: Option<Arc<Value>>,
 }
 
 impl Change {
+    /// It was printed by a command, and so has no place among the cluster's versions.
+    pub fn is_polled(&self) -> bool {
+        self.object["metadata"]["resourceVersion"].is_null()
+    }
+
     pub fn name(&self) -> &str {
         self.object["metadata"]["name"].as_str().unwrap_or_default()
     }
@@ -124,6 +135,9 @@ pub struct Request {
     /// The step whose fault refused it or lost its reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<usize>,
+    /// A write's field manager, where the scenario's rules need it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub manager: Option<String>,
 }
 
 impl Request {
@@ -138,6 +152,7 @@ impl Request {
             version: None,
             message: None,
             fault: None,
+            manager: None,
         }
     }
 

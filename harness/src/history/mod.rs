@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::spec::Site;
 
-pub use entry::{Actor, Change, Entry, Event, Request, version_of};
+pub use entry::{Actor, Change, Entry, Event, OWN_MANAGER, Request, version_of};
 pub use file::HistoryError;
 pub use redact::{Redactor, mask_secrets};
 
@@ -45,6 +45,11 @@ impl Header {
 /// with one counter; any other entry follows the newest change that was known when it was made.
 pub fn in_order(entries: &[Entry]) -> Vec<&Entry> {
     let mut ordered: Vec<&Entry> = entries.iter().collect();
-    ordered.sort_by_key(|entry| (entry.rv, !matches!(entry.event, Event::Change(_))));
+    ordered.sort_by_key(|entry| {
+        (
+            entry.rv,
+            !matches!(&entry.event, Event::Change(change) if !change.is_polled()),
+        )
+    });
     ordered
 }

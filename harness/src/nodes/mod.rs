@@ -64,7 +64,7 @@ pub struct Nodes {
     /// Why the lane can't go on.
     pub trouble: Option<String>,
     claims: Claims,
-    /// By UID.
+    /// By UID, with the nodes that are units.
     pods: HashMap<String, Arc<Value>>,
     queue: Queue,
     /// The pods and claims that have changed since their chores were last looked at.
@@ -101,7 +101,14 @@ impl Nodes {
             Some(Arc::clone(&change.object)).filter(|_| !change.deleted),
         );
         let by_uid = match change.kind.as_str() {
-            "Pod" => {
+            // A node that is a unit waits for its machine as a pod does for its kubelet.
+            "Pod" | "Node"
+                if change.kind == "Pod" || version.is_some() || self.pods.contains_key(uid) =>
+            {
+                if change.kind == "Node" {
+                    self.changed.append(&mut self.unscheduled);
+                    self.machines.observe_node(change);
+                }
                 let next = object
                     .as_deref()
                     .and_then(|pod| self.machines.next_move(pod));
@@ -160,7 +167,7 @@ impl Nodes {
     }
 
     fn pod_chore(&mut self, uid: String) -> Option<NodeWrite> {
-        let pod = self.pods.get(&uid)?;
+        let pod = self.pods.get(&uid).filter(|pod| pod["kind"] != "Node")?;
         let chore = self.machines.pod_chore(pod, &self.claims, self.kubelet);
         if chore.is_none() && pod["spec"]["nodeName"].is_null() {
             self.unscheduled.insert(uid);

@@ -7,7 +7,9 @@ use crate::spec::{Keep, Order};
 pub enum Move {
     /// Restart containers on a changed image.
     Restart,
+    /// For a node, to boot.
     Ready,
+    /// For a node, to stop.
     FinishDeletion,
 }
 

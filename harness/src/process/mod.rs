@@ -4,6 +4,7 @@
 mod child;
 mod guard;
 mod lines;
+mod output;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
@@ -13,6 +14,7 @@ mod tests;
 
 pub use child::Process;
 pub use guard::Guard;
+pub use output::output;
 pub use scratch::ScratchDir;
 
 /// Words as a shell would need them typed.

@@ -255,7 +255,26 @@ impl Exchange {
             name,
             ..
         } = self.target.clone();
-        Request::new(self.session.actor, verb, resource, name)
+        Request {
+            manager: verb.is_write().then(|| self.manager()).flatten(),
+            ..Request::new(self.session.actor, verb, resource, name)
+        }
+    }
+
+    /// As the API server takes it: from the query, or else from the client's name for itself.
+    fn manager(&self) -> Option<String> {
+        let mut query =
+            form_urlencoded::parse(self.head.uri.query().unwrap_or_default().as_bytes());
+        if let Some((_, name)) = query.find(|(key, _)| key == "fieldManager") {
+            return Some(name.into_owned());
+        }
+        let agent = self
+            .head
+            .headers
+            .get(http::header::USER_AGENT)?
+            .to_str()
+            .ok()?;
+        agent.split('/').next().map(str::to_owned)
     }
 
     fn answered(&self, response: &Response<Bytes>) -> Request {

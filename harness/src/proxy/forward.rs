@@ -44,7 +44,7 @@ pub async fn handle(
     else {
         return Ok(whole(refusal(500, "the request was cut short")));
     };
-    let target = Target::of(&head.method, &head.uri);
+    let target = Target::of(&head.method, &head.uri).map(|target| target.with_body(&body));
     prepare(&mut head, target.is_some(), upgrade.is_some());
     if let Some(target) = &target {
         if shared

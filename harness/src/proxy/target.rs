@@ -11,6 +11,8 @@ pub struct Target {
     pub resource: String,
     pub namespace: String,
     pub name: String,
+    /// The name of the node that it creates, which only its body has.
+    pub new_node: String,
     pub is_dry_run: bool,
     /// It starts from an earlier version, not from the present state.
     pub resumes: bool,
@@ -55,6 +57,7 @@ impl Target {
             resource,
             namespace: namespace.to_owned(),
             name: name.to_owned(),
+            new_node: String::new(),
             resumes: query()
                 .any(|(key, value)| key == "resourceVersion" && !matches!(&*value, "" | "0"))
                 && !query().any(|(key, value)| key == "sendInitialEvents" && value == "true"),
@@ -62,9 +65,22 @@ impl Target {
         })
     }
 
-    /// The lane that it concerns, if it concerns one. A lane's nodes are named `<lane>-<number>`.
+    pub fn with_body(mut self, body: &[u8]) -> Self {
+        if (self.verb, self.resource.as_str()) == (Verb::Create, "nodes") {
+            let node: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+            self.new_node = node["metadata"]["name"].as_str().unwrap_or_default().into();
+        }
+        self
+    }
+
+    /// The lane that it concerns, if it concerns one. A lane's nodes are named `<lane>-<word>`.
     pub fn lane(&self) -> &str {
-        match self.name.rsplit_once('-') {
+        let name = if self.name.is_empty() {
+            &self.new_node
+        } else {
+            &self.name
+        };
+        match name.rsplit_once('-') {
             Some((lane, _)) if self.resource.split('/').next() == Some("nodes") => lane,
             _ => &self.namespace,
         }

@@ -12,6 +12,9 @@ use super::{Case, Outcome, Report};
 pub struct Provenance {
     /// `None` if the run never started it.
     pub controller: Option<Build>,
+    /// From `--upgrade-from`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Build>,
     /// From `--set`.
     pub settings: BTreeMap<String, String>,
     /// Of the profile less its `controller`, as its variables and the CRD leave it.
@@ -218,6 +221,14 @@ impl Report {
                 main.map(|main| format!("{} {}", main.path, main.version)),
             ),
             (Controller, "settings", joined(&provenance.settings, "=")),
+            (
+                Setup,
+                "upgraded from",
+                provenance
+                    .previous
+                    .as_ref()
+                    .and_then(|old| Some(format!("sha256:{}", old.sha256.as_ref()?))),
+            ),
             (Setup, "profile", Some(self.profile.clone())),
             (Setup, "profile digest", provenance.profile_digest.clone()),
             (Setup, "suites", joined(&provenance.suites, "@")),

@@ -13,7 +13,8 @@ use super::results::Results;
 use super::venue::{Place, Venue};
 use crate::cluster::Resource;
 use crate::controller::{
-    self, Controller, Deployed, Executable, Launch, Metrics, Own, Probe, Reach, Readiness, Subject,
+    self, Controller, Deployed, Executable, Launch, Manifests, Metrics, Own, Probe, Reach,
+    Readiness, Subject,
 };
 use crate::manifests::service_names;
 use crate::proxy::Proxy;
@@ -81,7 +82,9 @@ impl<'a> Cast<'a> {
         };
         let file = settings.controller_bin.clone().map(Executable::File);
         let program = venue.controller_container.clone().or(file);
-        let own = install(profile, manifests, spec, program, &reach).await?;
+        let mut own = install(profile, manifests, spec, program, &reach).await?;
+        let previous = settings.previous.as_ref();
+        own.launch.previous = previous.map(|old| (old.program.clone(), old.controller.clone()));
         for object in venue.tenant.take_found() {
             let warning = format!("warning: {object} was there before, and is used as it is");
             results.observer.note(&warning);
@@ -139,6 +142,13 @@ impl<'a> Cast<'a> {
             None if profile.site.hosting == Hosting::Installed => (None, Own::Installed),
             None => {
                 let (metrics, mut own) = (launch.metrics()?, local(launch, readiness));
+                let previous = results.settings.previous.as_ref();
+                own.releases = previous
+                    .filter(|old| old.manifests != manifests)
+                    .map(|old| Manifests {
+                        previous: old.manifests.clone(),
+                        present: manifests.to_vec(),
+                    });
                 if profile.site.hosting == Hosting::ByHand {
                     let (kubeconfig, observer) = (results.output.kubeconfig(), results.observer);
                     own.await_user(&kubeconfig, |text| observer.tell(text))
@@ -162,7 +172,7 @@ impl Member<'_> {
     ) -> Result<Readiness, RunError> {
         let rollout = self.profile.rollouts().next();
         let rollout = rollout.expect("a profile that has loaded has a strategy");
-        let workload = Resource::discover(&tenant.api, &rollout.workload_kind).await;
+        let workload = Resource::discover(&tenant.api, &rollout.kind_in_cluster()).await;
         let (workload, home) = (workload.map_err(RecorderError::from)?, tenant.home());
         Ok(Readiness {
             tenant: Arc::clone(tenant),
@@ -200,7 +210,7 @@ impl Member<'_> {
             })
         };
         let problem = match hosting {
-            _ if readiness.tenant.run().is_none() => return Ok(()),
+            _ if readiness.tenant.run().is_none() || self.profile.is_outside() => return Ok(()),
             Hosting::Installed if is_answered(readiness.patience).await? => return Ok(()),
             Hosting::Installed => format!(
                 "no controller in the cluster acts on {kinds}; install it, or leave out --installed"

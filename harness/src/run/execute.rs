@@ -199,6 +199,7 @@ async fn play(
     timing.deadline = settings.deadline.map_or(timing.deadline, Span);
     let pace = Arc::new(Pace::new(timing));
     let _watchdog = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
+    let ports = cast.own_launch().ports();
     let (subject, metrics) = cast.start(results, venue, &proxy).await?;
 
     results.observer.note(&format!(
@@ -208,23 +209,23 @@ async fn play(
     ));
     let stage = Stage::new(
         venue,
-        Arc::clone(&proxy),
+        proxy,
         recorder,
         pace,
         settings,
-        metrics,
+        (metrics, ports),
         limits,
     );
-    let stop = results.stop.clone();
+    let (stage, stop) = (Arc::new(stage), results.stop.clone());
     let mut take = |progress| results.take(progress);
-    let mut scheduler = Scheduler::new(stage.into(), subject, &mut take);
+    let mut scheduler = Scheduler::new(Arc::clone(&stage), subject, &mut take);
     tokio::select! {
         Some(error) = failed.recv() => return Err(error.into()),
         outcome = stop.run_until_cancelled(scheduler.run(tries, limits)) => outcome.unwrap_or(Ok(()))?,
     }
     let _controller = scheduler.give_up().await;
     if settings.on_failure == OnFailure::Pause {
-        pause(results, &proxy).await?;
+        pause(results, &stage).await?;
     }
     Ok(())
 }

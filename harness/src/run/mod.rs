@@ -3,6 +3,7 @@
 
 mod cast;
 pub mod catalog;
+pub mod command;
 mod executables;
 mod execute;
 mod lane;
@@ -11,7 +12,7 @@ mod pace;
 mod pause;
 mod plan;
 mod provenance;
-mod recorder;
+pub mod recorder;
 mod results;
 mod scheduler;
 mod selection;
@@ -34,12 +35,13 @@ use self::catalog::Installation;
 pub use self::execute::HAS_PERMISSIONS;
 use self::execute::execute;
 use self::output::Output;
-pub use self::plan::{Plan, Planned};
+pub use self::plan::{Plan, Planned, digest};
 use self::results::Results;
 pub use self::selection::Selection;
 pub use self::venue::Place;
 use self::venue::{CLEAN_UP, Holdings};
 use crate::cluster::Version;
+use crate::controller::identify;
 use crate::report::{Case, Outcome, Report};
 
 pub struct Settings {
@@ -47,6 +49,7 @@ pub struct Settings {
     pub place: Place,
     pub controller_bin: Option<PathBuf>,
     pub controller_image: Option<String>,
+    pub previous: Option<Release>,
     /// Where the cluster reaches this machine, if not on loopback.
     pub host_address: Option<Ipv4Addr>,
     pub installation: Installation,
@@ -58,6 +61,13 @@ pub struct Settings {
     /// In place of the profile's.
     pub deadline: Option<Duration>,
     pub on_failure: OnFailure,
+}
+
+/// The one that `--upgrade-from` names.
+pub struct Release {
+    pub program: PathBuf,
+    pub controller: crate::spec::Controller,
+    pub manifests: Vec<serde_json::Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,6 +134,9 @@ pub async fn run(
     if let Some(build) = results.build.take() {
         results.report.provenance.controller = build.await.ok();
     }
+    let previous = settings.previous.as_ref();
+    results.report.provenance.previous =
+        previous.map(|release| identify(&release.program, None, &[]));
     let cause = results
         .report
         .problems

@@ -4,21 +4,16 @@ use tokio::sync::oneshot;
 
 use super::execute::RunError;
 use super::results::Results;
-use crate::history::Actor;
-use crate::process::{ScratchDir, shell_line};
-use crate::proxy::Proxy;
+use super::stage::Stage;
+use crate::process::shell_line;
 use crate::report::{Outcome, text};
 
 /// Returns at Enter, or at once if there is no input to wait for.
-pub async fn pause(results: &Results<'_>, proxy: &Proxy) -> Result<(), RunError> {
+pub async fn pause(results: &Results<'_>, stage: &Stage) -> Result<(), RunError> {
     let Some(lane) = &results.failed_lane else {
         return Ok(());
     };
-    let unwritten = |error| RunError::Other(format!("could not write a kubeconfig: {error}"));
-    let folder = ScratchDir::new().map_err(unwritten)?;
-    let path = folder.path().join("kubeconfig");
-    let session = proxy.admit(Actor::Scenario)?;
-    std::fs::write(&path, proxy.kubeconfig(&session)).map_err(unwritten)?;
+    let path = stage.kubeconfig().map_err(RunError::Other)?;
     let failed = results
         .report
         .cases

@@ -122,7 +122,7 @@ impl Plan {
 }
 
 /// Short, since it only has to tell honest versions apart.
-pub(super) fn digest(texts: impl IntoIterator<Item = String>) -> String {
+pub fn digest(texts: impl IntoIterator<Item = String>) -> String {
     let add = |hasher: Sha256, text: String| hasher.chain_update(text + "\n");
     hex::encode(&texts.into_iter().fold(Sha256::new(), add).finalize()[..4])
 }

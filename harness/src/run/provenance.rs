@@ -25,6 +25,7 @@ pub fn planned(plan: &Plan, settings: &Settings) -> Provenance {
             .then_some(0),
         not_covered: limits(plan).into_iter().map(Gap::limit).collect(),
         controller: None,
+        previous: None,
     }
 }
 

@@ -1,9 +1,10 @@
 //! What the lanes of a run share.
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell, Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
@@ -12,6 +13,8 @@ use super::recorder::Recorder;
 use super::venue::Venue;
 use super::{OnFailure, Settings};
 use crate::controller::Metrics;
+use crate::history::Actor;
+use crate::process::ScratchDir;
 use crate::proxy::Proxy;
 use crate::spec::Kind;
 use crate::tenant::Tenant;
@@ -37,6 +40,9 @@ pub struct Stage {
     /// A lane that fails leaves its objects, for the user to look at.
     pub keeps_failures: bool,
     pub metrics: Option<Metrics>,
+    /// The controller's, by name.
+    pub ports: Value,
+    kubeconfig: OnceLock<Result<(PathBuf, ScratchDir), String>>,
     /// One for each lane that is running.
     jobs: Semaphore,
     /// Lets one lane at a time queue for a job, so that those which bypass it never wait long.
@@ -54,7 +60,7 @@ impl Stage {
         recorder: Recorder,
         pace: Arc<Pace>,
         settings: &Settings,
-        metrics: Option<Metrics>,
+        (metrics, ports): (Option<Metrics>, Value),
         Limits { jobs, workers }: Limits,
     ) -> Self {
         Self {
@@ -66,12 +72,31 @@ impl Stage {
             seed: settings.seed,
             keeps_failures: settings.on_failure == OnFailure::Pause,
             metrics,
+            ports,
+            kubeconfig: OnceLock::new(),
             jobs: Semaphore::new(jobs),
             turnstile: Mutex::default(),
             holds: Semaphore::new(workers.saturating_sub(1).max(1)),
             retries: Semaphore::new(MOST_RETRYING),
             system_is_up: OnceCell::new(),
         }
+    }
+
+    /// One that leads through the proxy, so that what is written with it counts as the scenario's.
+    pub fn kubeconfig(&self) -> Result<&Path, String> {
+        let write = || -> Result<_, Box<dyn std::error::Error>> {
+            let (folder, session) = (ScratchDir::new()?, self.proxy.admit(Actor::Scenario)?);
+            let path = folder.path().join("kubeconfig");
+            std::fs::write(&path, self.proxy.kubeconfig(&session))?;
+            Ok((path, folder))
+        };
+        let written = self.kubeconfig.get_or_init(|| {
+            write().map_err(|error| format!("could not write a kubeconfig: {error}"))
+        });
+        written
+            .as_ref()
+            .map(|(path, _)| path.as_path())
+            .map_err(String::clone)
     }
 
     /// Waits until a lane may start, and returns its job, and its turn at retries if it needs one.

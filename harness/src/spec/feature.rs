@@ -48,6 +48,10 @@ pub(super) const BUILT_IN: &[&str] = &[
     "decorations",
     "identity-records",
     "guarded-identities",
+    "whole-template",
+    "node-pools",
+    "external-etcd",
+    "placement",
 ];
 
 /// The actions that have steps of their own, then those that `do` runs.
@@ -66,6 +70,9 @@ pub(super) const ACTIONS: &[&str] = &[
     "track",
     "withdrawPatch",
     "revertPatch",
+    "store",
+    "roll",
+    "cancel",
     "select",
     "replace",
     "cancelReplace",
@@ -86,6 +93,9 @@ pub(super) const ACTIONS: &[&str] = &[
     "alterEntry",
     "removeEntry",
     "abort",
+    "upgradePool",
+    "stopPool",
+    "removeNode",
 ];
 
 /// A built-in feature, or a user's own, which has a `/` so that a misspelling can't pass for one.

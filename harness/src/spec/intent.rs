@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::feature::Feature;
 use super::patch::{Field, Patch, PatchName};
+use super::pool::{Placement, Role, RoleChange, Roles};
 use super::stages::Component;
 use super::values::Amount;
 
@@ -29,6 +30,9 @@ pub enum Action {
     Track,
     WithdrawPatch,
     RevertPatch,
+    Store,
+    Roll,
+    Cancel,
 }
 
 impl Action {
@@ -61,6 +65,8 @@ pub struct Change {
     pub batches: Option<Vec<Amount>>,
     pub batch_limit: Option<u32>,
     pub components: Option<Vec<Component>>,
+    #[serde(default)]
+    pub roles: BTreeMap<Role, RoleChange>,
     #[serde(default)]
     pub options: Map<String, Value>,
     pub foreground: Option<bool>,
@@ -95,6 +101,14 @@ impl Change {
             (self.volume_claims.is_some(), "volume-claims"),
             (self.concurrent.is_some(), "concurrent-patches"),
             (self.batches.is_some(), "batches"),
+            (!self.roles.is_empty(), "node-pools"),
+            (self.roles.contains_key(&Role::Etcd), "external-etcd"),
+            (
+                self.roles
+                    .values()
+                    .any(|role| role.placement.is_some_and(|rule| rule != Placement::Any)),
+                "placement",
+            ),
             (self.components.is_some(), "components"),
             (
                 self.components
@@ -166,6 +180,15 @@ pub struct Intent {
     pub patches: BTreeMap<String, Patch>,
     /// The patches that will change a sidecar's image.
     pub sidecars: Vec<String>,
+    /// Another manager has put a container into the workload's template.
+    pub injected: bool,
+    /// The settings that a pool stores.
+    pub roles: Roles,
+    /// Those of its last rollout, unless that was cancelled.
+    pub rolled: Roles,
+    /// How many it has been asked for.
+    pub rollouts: u32,
+    pub cancelled: bool,
 }
 
 impl Intent {
@@ -207,6 +230,7 @@ impl Intent {
                 .fold(0, |sum, part| sum.saturating_add(part.replicas));
             next.components.clone_from(components);
         }
+        next.change_pool(action, change);
         next.batches = change.batches.clone().unwrap_or(next.batches);
         next.batch_limit = change.batch_limit.or(next.batch_limit);
         next.options.extend(change.options.clone());

@@ -1,6 +1,7 @@
 //! Scenarios, profiles and expressions: parsing and validation. Nothing here touches the world.
 
 mod child;
+mod command;
 mod definition;
 mod detect;
 mod document;
@@ -11,8 +12,11 @@ mod images;
 mod install;
 mod intent;
 mod launch;
+mod live;
+mod ownership;
 mod patch;
 mod pod;
+mod pool;
 mod profile;
 mod rollout;
 mod rule;
@@ -21,8 +25,10 @@ pub mod schema;
 mod sequence;
 mod shorthand;
 mod site;
+mod spelling;
 mod stages;
 mod step;
+mod support;
 mod tag;
 mod template;
 #[cfg(test)]
@@ -30,6 +36,7 @@ mod tests;
 mod values;
 mod writes;
 
+pub use command::{Command, Deed, StatusCommand};
 pub use definition::Definition;
 pub use detect::{Detect, FieldPath};
 pub use document::Document;
@@ -39,18 +46,21 @@ pub use images::pod_images;
 pub use install::{Chart, Install, Source};
 pub use intent::{Action, Change, Intent};
 pub use launch::{Certificates, Controller, ServiceAccount};
+pub use live::Live;
+pub use ownership::{FOREIGN_ANNOTATION, FOREIGN_MANAGER, Foreign, Holder, SharedField};
 pub use patch::version_carries;
 pub use pod::{
     APP_LABEL, CLOSED_LABEL, HELD_IMAGES, IMAGES, LANE_LABEL, POOL_LABEL, READY_GATE, REAL_POOL,
     RUN_LABEL, TWICE_LABEL, WORKLOAD_NAME,
 };
+pub use pool::{HOST_LABEL, MACHINE, Machine, Power, Role, RoleChange, Roles};
 pub use profile::{KnownFailure, Profile, Timing};
 pub use rollout::{Budget, Rollout};
-pub use rule::{Invariant, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
+pub use rule::{Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
 pub use scenario::{Admission, Scenario, Variant};
 pub use sequence::Disruption;
 pub use site::{Hosting, Site};
-pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, Pace, Signal, Step};
+pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, PREVIOUS, Pace, Signal, Step};
 pub use template::Template;
 
 pub use values::{FORMAT_VERSION, Kind, Span, items, text_of};
@@ -59,5 +69,5 @@ pub use writes::{PatchType, Verb, Write, WriteMatcher};
 /// The pod template, selector and claims that profiles build their workloads from.
 pub mod parts {
     pub use super::patch::carried_by;
-    pub use super::pod::{claims, for_real_nodes, selector, template};
+    pub use super::pod::{claims, for_real_nodes, injected, selector, template};
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::intent::{Flaw, Intent};
+use super::ownership::INJECTED;
 use super::patch::sidecar;
 use super::site::Site;
 
@@ -43,6 +44,11 @@ fn claim_name(intent: &Intent) -> Value {
     option(intent, "claimName", "data")
 }
 
+/// The container that another manager puts in.
+pub fn injected() -> Value {
+    json!({"name": INJECTED, "image": format!("{IMAGES}/sidecar:{}", Intent::FIRST_VERSION)})
+}
+
 pub fn template(lane: &str, intent: &Intent) -> Value {
     // Kubernetes refuses white space around an image in a pod, but not in a template.
     let space = if intent.flaw == Some(Flaw::Invalid) {
@@ -65,6 +71,7 @@ pub fn template(lane: &str, intent: &Intent) -> Value {
     let containers: Value = [main]
         .into_iter()
         .chain(intent.sidecars.iter().map(|name| sidecar(name)))
+        .chain(intent.injected.then(injected))
         .collect();
     let mut template = json!({
         "metadata": {"labels": {APP_LABEL: WORKLOAD_NAME}},

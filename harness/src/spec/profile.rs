@@ -8,18 +8,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::command::{Deed, StatusCommand};
 use super::detect::Detect;
 use super::document::Document;
 use super::error::{SpecError, suggest};
 use super::expression::{Condition, Expression, scope};
 use super::feature::{ActionName, Feature};
 use super::launch::Controller;
+use super::live::Live;
+use super::ownership::LeftToOthers;
+use super::pod::WORKLOAD_NAME;
 use super::rollout::Rollout;
 use super::rule::{self, Invariant};
 use super::site::Site;
 use super::template::Template;
 use super::values::{Amount, Kind, Span, text_of};
-use super::writes::{Object, Write, WriteMatcher};
+use super::writes::{Object, WriteMatcher};
 
 const LONGEST_CHAIN: usize = 16;
 
@@ -49,7 +53,7 @@ pub struct Profile {
     pub units: Units,
     pub status: Status,
     #[serde(default)]
-    pub actions: BTreeMap<ActionName, Vec<Write>>,
+    pub actions: BTreeMap<ActionName, Vec<Deed>>,
     #[serde(default)]
     pub writes: BTreeMap<String, Vec<WriteMatcher>>,
     /// Names for watches, each with its kind.
@@ -63,6 +67,11 @@ pub struct Profile {
     pub always: Vec<Invariant>,
     #[serde(default)]
     pub budget: Promises,
+    /// The fields that other managers may set.
+    #[serde(default)]
+    pub leaves_to_others: LeftToOthers,
+    /// For `rollcheck watch`.
+    pub live: Option<Live>,
     pub strategies: BTreeMap<String, Strategy>,
     #[serde(default)]
     pub known_failures: Vec<KnownFailure>,
@@ -120,6 +129,10 @@ impl Timing {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Units {
+    #[serde(default)]
+    pub kind: UnitKind,
+    /// A node's role: `worker`, `control` or `etcd`.
+    pub role: Option<Expression<scope::Unit>>,
     pub select: Option<Condition<scope::Unit>>,
     pub version: Option<Expression<scope::Unit>>,
     pub identity: Option<Expression<scope::Unit>>,
@@ -133,10 +146,32 @@ pub struct Units {
     pub facts: BTreeMap<String, Expression<scope::Unit>>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+pub enum UnitKind {
+    #[default]
+    Pod,
+    Node,
+}
+
+impl UnitKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pod => "Pod",
+            Self::Node => "Node",
+        }
+    }
+
+    pub fn kind(self) -> Kind {
+        Kind::core(self.name())
+    }
+}
+
 /// How to read the controller's claims.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Status {
+    /// For a workload that lives outside the cluster.
+    pub command: Option<StatusCommand>,
     pub observed: Condition<scope::Workload>,
     pub done: Condition<scope::Workload>,
     /// Whether the objects between the workload and its units have acted on what they were told.
@@ -280,10 +315,55 @@ impl Profile {
         })
     }
 
+    pub fn rolls_nodes(&self) -> bool {
+        self.units.kind == UnitKind::Node
+    }
+
+    /// Whether the workload is no object of the cluster, and is read by a command.
+    pub fn is_outside(&self) -> bool {
+        self.status.command.is_some()
+    }
+
+    pub fn workload_name(&self) -> &str {
+        self.site.watched.as_deref().unwrap_or(WORKLOAD_NAME)
+    }
+
     pub fn rollouts(&self) -> impl Iterator<Item = Rollout> {
         self.strategies
             .keys()
             .filter_map(|name| Rollout::new(self, name))
+    }
+
+    /// The keys that make sense only together.
+    fn check_parts(&self) -> Result<(), (&'static str, &'static str)> {
+        let (shared, live) = (&self.leaves_to_others, self.live.as_ref());
+        let mut writes = self.actions.values().flatten().filter_map(Deed::write);
+        let mistakes = [
+            (
+                self.rolls_nodes() != self.units.role.is_some(),
+                "units",
+                "`kind: Node` and `role` go together",
+            ),
+            (
+                !shared.child.is_empty() && shared.child_object.is_none(),
+                "leavesToOthers",
+                "`child` needs `childObject`, to name it",
+            ),
+            (
+                self.is_outside()
+                    && (!shared.workload.is_empty()
+                        || writes.any(|write| write.details().object.is_none())),
+                "actions",
+                "with `status.command` the workload is not in the cluster, so nothing can write to it; use `run`",
+            ),
+            (
+                live.is_some_and(|live| !live.spec.is_enough()),
+                "live",
+                "`spec` needs `replicas` and `version`, or `roles`",
+            ),
+        ];
+        let first = mistakes.into_iter().find(|(is_made, ..)| *is_made);
+        first.map_or(Ok(()), |(_, key, message)| Err((key, message)))
     }
 
     fn check(&self) -> Result<(), (Vec<String>, String)> {
@@ -319,6 +399,8 @@ impl Profile {
                 "a profile needs a strategy, such as `default: {}`",
             );
         }
+        self.check_parts()
+            .or_else(|(key, message)| at(&[key], message))?;
         for rollout in self.rollouts() {
             if !is_plain(&rollout.strategy) {
                 return at(

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::json;
 
+use super::command::Deed;
 use super::error::{SpecError, suggest};
 use super::expression::{EvalError, Evaluator, Expression, Fact, scope};
 use super::feature::{ActionName, Feature};
@@ -86,6 +87,11 @@ impl Rollout {
                 .iter()
                 .chain(&chosen.features)
                 .cloned()
+                .chain(
+                    profile
+                        .rolls_nodes()
+                        .then(|| Feature::built_in("node-pools")),
+                )
                 .collect(),
             always: stated
                 .chain(profile.always.iter().chain(&chosen.always).cloned())
@@ -122,7 +128,8 @@ impl Rollout {
     }
 
     pub fn nodes(&self, intent: &Intent) -> Result<i64, EvalError> {
-        Ok(count(self.profile.nodes.as_ref(), intent)?.unwrap_or(1))
+        Ok(count(self.profile.nodes.as_ref(), intent)?
+            .unwrap_or((!self.profile.rolls_nodes()).into()))
     }
 
     /// How many units the controller must bring to the intent's version by itself.
@@ -136,14 +143,43 @@ impl Rollout {
         i64::from(intent.replicas) - intent.kept_old()
     }
 
-    pub fn writes_for(&self, action: Action) -> Cow<'_, [Write]> {
+    pub fn deeds_for(&self, action: Action) -> Cow<'_, [Deed]> {
         let workload = ObjectWrite::default();
-        match (self.profile.actions.get(&ActionName(action.name())), action) {
-            (Some(writes), _) => Cow::Borrowed(writes),
-            (None, Action::Create) => vec![Write::Create(workload)].into(),
-            (None, Action::Delete) => vec![Write::Remove(workload)].into(),
-            (None, _) => vec![Write::Patch(workload)].into(),
+        let write = match (self.profile.actions.get(&ActionName(action.name())), action) {
+            (Some(deeds), _) => return Cow::Borrowed(deeds),
+            (None, Action::Create) => Write::Create(workload),
+            (None, Action::Delete) => Write::Remove(workload),
+            (None, _) => Write::Patch(workload),
+        };
+        vec![Deed::Write(write)].into()
+    }
+
+    /// The kind that its controller must watch: the workload's, or the units' if that is outside.
+    pub fn kind_in_cluster(&self) -> Kind {
+        if self.profile.is_outside() {
+            self.profile.units.kind.kind()
+        } else {
+            self.workload_kind.clone()
         }
+    }
+
+    pub fn rolls_by_itself(&self) -> bool {
+        self.profile.rolls_nodes() || self.features.contains(&Feature::built_in("rolling-update"))
+    }
+
+    /// Whether a scenario's rules need to know who manages which field.
+    pub fn needs_managers(&self, scenario: &Scenario) -> bool {
+        let is_of_owners = |invariant: &Invariant| {
+            matches!(
+                invariant,
+                Invariant::Rule(Rule::StableManagers | Rule::NoFieldFights)
+            )
+        };
+        scenario.invariants().chain(&self.always).any(is_of_owners)
+            || scenario
+                .steps
+                .iter()
+                .any(|step| matches!(step, Step::Foreign(_)))
     }
 
     /// Whether the first of `disruptions` is a stop that must leave the process running: with its
@@ -183,12 +219,25 @@ impl Rollout {
     /// The kinds that every lane records.
     pub fn kinds(&self) -> BTreeSet<Kind> {
         let written = self.profile.actions.values().flatten();
-        let written = written.filter_map(|write| write.details().object.as_ref()?.0.kind());
+        let written = written.filter_map(|deed| deed.write()?.details().object.as_ref());
+        let child = &self.profile.leaves_to_others.child_object;
+        let written = written.chain(child).filter_map(|object| object.0.kind());
         let mut kinds =
             BTreeSet::from(["Pod", "Node", "PersistentVolumeClaim", "Secret"].map(Kind::core));
         kinds.extend(written.chain(self.profile.observe.iter().cloned()));
-        kinds.insert(self.workload_kind.clone());
+        kinds.extend((!self.profile.is_outside()).then(|| self.workload_kind.clone()));
         kinds
+    }
+
+    /// The kinds that the profile's readings of a workload look at.
+    pub fn kinds_read(&self) -> BTreeSet<&str> {
+        let caught_up = self.profile.status.caught_up.as_deref();
+        let readings = self
+            .status_readings()
+            .chain(caught_up)
+            .chain(&self.promises.surge_count);
+        let live = self.profile.live.iter().flat_map(|live| live.spec.kinds());
+        readings.flat_map(Expression::kinds).chain(live).collect()
     }
 
     /// Whether the reading of the status looks at objects of this kind.
@@ -216,94 +265,6 @@ impl Rollout {
             .chain([&*status.observed, &*status.done])
     }
 
-    /// Why this can't run a scenario, if it can't.
-    pub fn lacks(&self, scenario: &Scenario) -> Option<String> {
-        self.profile_lacks(scenario)
-            .or_else(|| self.profile.site.lacks(scenario, self))
-    }
-
-    fn profile_lacks(&self, scenario: &Scenario) -> Option<String> {
-        let missing: Vec<String> = scenario
-            .features()
-            .difference(&self.features)
-            .map(|f| format!("`{f}`"))
-            .collect();
-        if !missing.is_empty() {
-            return Some(format!("needs the feature {}", missing.join(" and ")));
-        }
-        let controller = self.profile.controller.as_ref();
-        let has = |name: &str| {
-            self.profile
-                .actions
-                .contains_key(&ActionName(name.to_owned()))
-        };
-        let lacking = scenario.steps.iter().find_map(|step| match step {
-            Step::Do(step) if !has(&step.action.0) => Some(format!("actions.{}", step.action.0)),
-            Step::Act(action @ (Action::Track | Action::WithdrawPatch), _)
-                if !has(&action.name()) =>
-            {
-                Some(format!("actions.{}", action.name()))
-            }
-            Step::Scrape if controller.is_none_or(|c| c.metrics_port.is_none()) => {
-                Some("controller.metricsPort".to_owned())
-            }
-            Step::Restart(Some(mode)) if controller.is_none_or(|c| !c.modes.contains_key(mode)) => {
-                Some(format!("controller.modes.{mode}"))
-            }
-            _ => None,
-        });
-        if let Some(key) = lacking {
-            return Some(format!("needs `{key}` from the profile"));
-        }
-        // A status with no counts tells no lies, and the rest of such a scenario still applies.
-        let rules = scenario
-            .invariants()
-            .filter(|invariant| !matches!(invariant, Invariant::Rule(Rule::HonestStatus)))
-            .filter_map(|invariant| self.missing_for(invariant));
-        let fields = scenario.expressions().flat_map(|expression| {
-            ["status", "budget"].into_iter().flat_map(|variable| {
-                expression
-                    .fields_of(variable)
-                    .map(move |field| format!("{variable}.{field}"))
-            })
-        });
-        let mut needs = rules.map(str::to_owned).chain(fields);
-        needs
-            .find(|key| !self.defines(key))
-            .map(|key| format!("needs `{key}` from the profile"))
-    }
-
-    /// The key that a rule needs and the profile lacks.
-    fn missing_for(&self, invariant: &Invariant) -> Option<&'static str> {
-        let key = match invariant {
-            Invariant::Rule(Rule::WithinBudget) => "budget.maxUnavailable",
-            Invariant::Rule(Rule::WithinSurge) => "budget.maxSurge",
-            Invariant::Rule(Rule::OnePerIdentity) => "units.identity",
-            Invariant::Rule(Rule::HonestStatus) => "status.ready",
-            Invariant::Rule(Rule::InComponentOrder) => "units.component",
-            _ => return None,
-        };
-        (!self.defines(key)).then_some(key)
-    }
-
-    fn defines(&self, key: &str) -> bool {
-        let status = &self.profile.status;
-        match key {
-            "budget.maxUnavailable" => self.promises.max_unavailable.is_some(),
-            "budget.maxSurge" => self.promises.max_surge.is_some(),
-            "units.identity" => self.profile.units.identity.is_some(),
-            "units.component" => self.profile.units.component.is_some(),
-            "status.replicas" => status.replicas.is_some(),
-            "status.ready" => status.ready.is_some(),
-            "status.patches" => status.patches.is_some(),
-            "status.available" => status.available.is_some(),
-            "status.updated" => status.updated.is_some(),
-            "status.currentRevision" => status.current_revision.is_some(),
-            "status.updateRevision" => status.update_revision.is_some(),
-            _ => true,
-        }
-    }
-
     /// Finds the mistakes that show only when a strategy and its profile are put together.
     pub(super) fn check(&self) -> Result<(), String> {
         if let Some(key) = self
@@ -315,17 +276,7 @@ impl Rollout {
                 "a rule in `always` needs `{key}`; add it, or remove the rule"
             ));
         }
-        let others = self
-            .profile
-            .status
-            .caught_up
-            .as_deref()
-            .into_iter()
-            .chain(&self.promises.surge_count);
-        let mut kinds = self
-            .status_readings()
-            .chain(others)
-            .flat_map(Expression::kinds);
+        let mut kinds = self.kinds_read().into_iter();
         kinds.try_for_each(|kind| recorded(kind, &self.kinds()))?;
         let mut watched = self.watches.values();
         watched.try_for_each(|kind| recorded(kind, &self.kinds()))?;

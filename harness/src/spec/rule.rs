@@ -15,10 +15,12 @@ pub enum Rule {
     HonestStatus,
     BatchByBatch,
     InComponentOrder,
+    StableManagers,
+    NoFieldFights,
 }
 
 impl Rule {
-    pub(super) const ALL: [Self; 8] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::WithinBudget,
         Self::WithinSurge,
         Self::WithinPartition,
@@ -27,6 +29,8 @@ impl Rule {
         Self::HonestStatus,
         Self::BatchByBatch,
         Self::InComponentOrder,
+        Self::StableManagers,
+        Self::NoFieldFights,
     ];
 
     pub fn name(self) -> &'static str {
@@ -39,6 +43,8 @@ impl Rule {
             Self::HonestStatus => "honest-status",
             Self::BatchByBatch => "batch-by-batch",
             Self::InComponentOrder => "in-component-order",
+            Self::StableManagers => "stable-managers",
+            Self::NoFieldFights => "no-field-fights",
         }
     }
 }
@@ -77,7 +83,13 @@ impl TryFrom<String> for Invariant {
 pub const KEEPS_RUNNING: &str = "keeps-running";
 pub const TRUE_DONE: &str = "true-done";
 pub const RESTS_WHEN_DONE: &str = "rests-when-done";
-const ALWAYS_ON: [&str; 3] = [KEEPS_RUNNING, TRUE_DONE, RESTS_WHEN_DONE];
+pub const KEEPS_FOREIGN_FIELDS: &str = "keeps-foreign-fields";
+const ALWAYS_ON: [&str; 4] = [
+    KEEPS_RUNNING,
+    TRUE_DONE,
+    RESTS_WHEN_DONE,
+    KEEPS_FOREIGN_FIELDS,
+];
 
 /// Checks that a failure could be reported under this name.
 pub(super) fn check_reported(rule: &str) -> Result<(), String> {

@@ -189,6 +189,10 @@ impl Walk<'_> {
             Step::Write(write) if write.details().object.is_none() => {
                 return Err("missing key `object`");
             }
+            Step::Foreign(_) if !self.intent.exists => {
+                return Err("there is no workload here; `create` it first");
+            }
+            Step::Foreign(foreign) => self.intent = foreign.after(&self.intent),
             Step::Remember(values) => self.saved.extend(values.keys().cloned()),
             Step::Crash(_) | Step::Stop(_) | Step::Restart(_) if self.crash.is_some() => {
                 return Err("a crash is still to come; put `until: crashed` before this step");
@@ -248,13 +252,23 @@ impl Walk<'_> {
             {
                 return Err("there are no batches to limit; add `batches`");
             }
+            Action::Store | Action::Roll | Action::Cancel if !self.intent.is_pool() => {
+                return Err("this step is for a pool of nodes; `create` one with `roles` first");
+            }
+            Action::Store if change.roles.is_empty() => return Err("missing key `roles`"),
+            Action::Scale if self.intent.is_pool() && change.replicas.is_some() => {}
+            Action::Create if !change.roles.is_empty() && change.components.is_some() => {
+                return Err("keep one of `roles` and `components`");
+            }
             _ if change.replicas.is_some()
                 && !self.intent.after(action, change).components.is_empty() =>
             {
                 return Err("each component has its own replicas; leave out `replicas`");
             }
             Action::Create | Action::Scale
-                if change.replicas.is_none() && change.components.is_none() =>
+                if change.replicas.is_none()
+                    && change.components.is_none()
+                    && change.roles.is_empty() =>
             {
                 return Err("missing key `replicas`");
             }

@@ -38,6 +38,7 @@ pub(super) fn keys_of(action: &str) -> Option<Vec<&'static str>> {
         "minReadySeconds",
         "volumeClaims",
         "components",
+        "roles",
         "replicas",
         "version",
         "flaw",
@@ -50,7 +51,7 @@ pub(super) fn keys_of(action: &str) -> Option<Vec<&'static str>> {
     ];
     let own: &[&str] = match action {
         "create" => SETTINGS,
-        "update" => &SETTINGS[3..],
+        "update" => &SETTINGS[4..],
         "scale" => &["replicas"],
         "partition" | "withdraw" => &["partition"],
         "delete" => &["foreground"],
@@ -58,6 +59,8 @@ pub(super) fn keys_of(action: &str) -> Option<Vec<&'static str>> {
         "edit" => &["patch", "changes"],
         "track" => &["patch", "partition", "paused", "byLabel", "skipsNewUnits"],
         "withdrawPatch" | "revertPatch" => &["patch"],
+        "store" | "cancel" => &["roles"],
+        "roll" => &["roles", "maxUnavailable", "options"],
         "pause" | "resume" | "touch" => &[],
         _ => return None,
     };

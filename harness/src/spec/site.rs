@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rollout::Rollout;
 use super::scenario::{Admission, Scenario};
 use super::sequence::Disruption;
-use super::step::{Break, Breakage, Step};
+use super::step::{Break, Breakage, PREVIOUS, Step};
 
 /// The default is envtest: simulated nodes, and every fault.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +16,12 @@ pub struct Site {
     pub hosting: Hosting,
     /// The children are the cluster's own controllers, which don't go through the proxy.
     pub has_own_children: bool,
+    /// The user has named the controller's previous release.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_previous: bool,
+    /// The name of the workload, where it is somebody else's and is only looked at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +44,7 @@ impl Site {
     }
 
     pub fn has_real_nodes(&self) -> bool {
-        self.pod_images.is_some()
+        self.pod_images.is_some() || self.watched.is_some()
     }
 
     pub fn is_proxied(&self) -> bool {
@@ -47,7 +53,19 @@ impl Site {
 
     /// Why a scenario can't run here, if it can't.
     pub(super) fn lacks(&self, scenario: &Scenario, rollout: &Rollout) -> Option<String> {
-        if let Some(need) = needs_simulation(scenario).filter(|_| self.has_real_nodes()) {
+        let is_previous =
+            |step: &Step| matches!(step, Step::Restart(Some(mode)) if mode == PREVIOUS);
+        if !self.has_previous && scenario.steps.iter().any(is_previous) {
+            return Some("needs the previous release, which --upgrade-from names".to_owned());
+        }
+        let machines = rollout
+            .profile
+            .rolls_nodes()
+            .then_some("to stop and start them");
+        if let Some(need) = machines
+            .or(needs_simulation(scenario))
+            .filter(|_| self.has_real_nodes())
+        {
             return Some(format!("needs simulated nodes, {need}"));
         }
         if let Some(need) = needs_proxy(scenario, rollout).filter(|_| !self.is_proxied()) {

@@ -10,18 +10,25 @@ use serde_json::Value;
 use super::expression::{Condition, Expression, scope};
 use super::feature::ActionName;
 use super::intent::{Action, Change};
+use super::ownership::Foreign;
 use super::patch::PatchName;
 use super::rule::Invariant;
+use super::spelling::Spelling;
 use super::values::Span;
-use super::writes::{ObjectWrite, Write};
+use super::writes::Write;
+
+/// Stands in a restart for the release that `--upgrade-from` names. No profile would call a mode so.
+pub const PREVIOUS: &str = "(the previous release)";
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(from = "Spelling")]
 #[schemars(with = "Spelling")]
+#[expect(clippy::large_enum_variant, reason = "a scenario has a few dozen")]
 pub enum Step {
     Act(Action, Change),
     Do(Do),
     Write(Write),
+    Foreign(Foreign),
     Until(Condition),
     Sees(Condition),
     Stays(Stays),
@@ -40,153 +47,13 @@ pub enum Step {
     Crash(Crash),
     Heal,
     Stop(Signal),
-    /// With the arguments of one of the profile's modes, if it names one.
+    /// With the arguments of one of the profile's modes, if it names one, or as [`PREVIOUS`].
     Restart(Option<String>),
     LagWatch(Lag),
     FreezeWatch(Watched),
     DropWatch(Watched),
     ExpireWatch(Watched),
     HealWatches,
-}
-
-/// Steps as a file spells them.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "Step")]
-enum Spelling {
-    /// Creates the workload.
-    Create(Change),
-    /// Changes its version, budgets or plan.
-    Update(Change),
-    /// Sets its replicas.
-    Scale(Change),
-    /// Sets how many units stay old.
-    Partition(Change),
-    /// Pauses the rollout.
-    Pause(Change),
-    /// Resumes it.
-    Resume(Change),
-    /// Takes the last update back.
-    Withdraw(Change),
-    /// Changes something outside the pod template.
-    Touch(Change),
-    /// Deletes the workload, without waiting.
-    Delete(Change),
-    /// Turns concurrent patches on or off.
-    Mode(Change),
-    /// Edits a patch's field.
-    Edit(Change),
-    /// Steers a patch's track.
-    Track(Change),
-    /// Withdraws a patch through its track.
-    WithdrawPatch(Change),
-    /// Withdraws a patch by the reverse edit.
-    RevertPatch(Change),
-    /// Runs one of the profile's further actions.
-    Do(Do),
-    /// Stores the controller's metrics in `saved.metrics`.
-    Scrape(Nothing),
-    /// Applies a plain object, server-side.
-    Apply(ObjectWrite),
-    /// Patches a plain object.
-    Patch(ObjectWrite),
-    /// Deletes a plain object, without waiting.
-    Remove(ObjectWrite),
-    /// Waits until the condition holds and the lane is quiet.
-    Until(Condition),
-    /// Waits for the condition; a state that came and went will do.
-    Sees(Condition),
-    /// The condition holds until nothing moves any more.
-    Stays(Stays),
-    /// The condition holds once the controller has seen the spec.
-    Expect(Condition),
-    /// The rule or condition holds from here on.
-    Always(Invariant),
-    /// Stores values in `saved`.
-    Remember(BTreeMap<String, Expression<scope::Lane>>),
-    /// Sets how the kubelet moves pods.
-    Kubelet(Kubelet),
-    /// Keeps units from getting ready.
-    KeepUnready(Keep),
-    /// Keeps units from going.
-    KeepTerminating(Keep),
-    /// Ends all keeping.
-    Release(Nothing),
-    /// Breaks live units.
-    Break(Break),
-    /// Refuses matching writes.
-    Refuse(Refuse),
-    /// Carries out a write, and loses its reply.
-    LoseReply(LoseReply),
-    /// Holds matching writes.
-    Hold(Hold),
-    /// Stops the controller dead at a write.
-    Crash(Crash),
-    /// Ends `refuse`, `loseReply` and `hold`.
-    Heal(Nothing),
-    /// Stops the controller.
-    Stop(Stop),
-    /// Starts the controller again.
-    Restart(Restart),
-    /// Delays a watch's events.
-    LagWatch(Lag),
-    /// Withholds a watch's events.
-    FreezeWatch(Watched),
-    /// Cuts a watch.
-    DropWatch(Watched),
-    /// Cuts a watch, and answers 410 until the controller lists again.
-    ExpireWatch(Watched),
-    /// Ends every lag and freeze.
-    HealWatches(Nothing),
-}
-
-impl From<Spelling> for Step {
-    fn from(spelling: Spelling) -> Self {
-        match spelling {
-            Spelling::Create(change) => Self::Act(Action::Create, change),
-            Spelling::Update(change) => Self::Act(Action::Update, change),
-            Spelling::Scale(change) => Self::Act(Action::Scale, change),
-            Spelling::Partition(change) => Self::Act(Action::Partition, change),
-            Spelling::Pause(change) => Self::Act(Action::Pause, change),
-            Spelling::Resume(change) => Self::Act(Action::Resume, change),
-            Spelling::Withdraw(change) => Self::Act(Action::Withdraw, change),
-            Spelling::Touch(change) => Self::Act(Action::Touch, change),
-            Spelling::Delete(change) => Self::Act(Action::Delete, change),
-            Spelling::Mode(change) => Self::Act(Action::Mode, change),
-            Spelling::Edit(change) => Self::Act(Action::Edit, change),
-            Spelling::Track(change) => Self::Act(Action::Track, change),
-            Spelling::WithdrawPatch(change) => Self::Act(Action::WithdrawPatch, change),
-            Spelling::RevertPatch(change) => Self::Act(Action::RevertPatch, change),
-            Spelling::Do(action) => Self::Do(action),
-            Spelling::Scrape(Nothing {}) => Self::Scrape,
-            Spelling::Apply(write) => Self::Write(Write::Apply(write)),
-            Spelling::Patch(write) => Self::Write(Write::Patch(write)),
-            Spelling::Remove(write) => Self::Write(Write::Remove(write)),
-            Spelling::Until(condition) => Self::Until(condition),
-            Spelling::Sees(condition) => Self::Sees(condition),
-            Spelling::Stays(stays) => Self::Stays(stays),
-            Spelling::Expect(condition) => Self::Expect(condition),
-            Spelling::Always(invariant) => Self::Always(invariant),
-            Spelling::Remember(values) => Self::Remember(values),
-            Spelling::Kubelet(kubelet) => Self::Kubelet(kubelet),
-            Spelling::KeepUnready(keep) => Self::KeepUnready(keep),
-            Spelling::KeepTerminating(keep) => Self::KeepTerminating(keep),
-            Spelling::Release(Nothing {}) => Self::Release,
-            Spelling::Break(breakage) => Self::Break(breakage),
-            Spelling::Refuse(fault) => Self::Refuse(fault),
-            Spelling::LoseReply(fault) => Self::LoseReply(fault),
-            Spelling::Hold(fault) => Self::Hold(fault),
-            Spelling::Crash(fault) => Self::Crash(fault),
-            Spelling::Heal(Nothing {}) => Self::Heal,
-            Spelling::Stop(stop) => Self::Stop(stop.signal),
-            Spelling::Restart(restart) => Self::Restart(restart.mode),
-            Spelling::LagWatch(lag) => Self::LagWatch(lag),
-            Spelling::FreezeWatch(watched) => Self::FreezeWatch(watched),
-            Spelling::DropWatch(watched) => Self::DropWatch(watched),
-            Spelling::ExpireWatch(watched) => Self::ExpireWatch(watched),
-            Spelling::HealWatches(Nothing {}) => Self::HealWatches,
-        }
-    }
 }
 
 impl Step {
@@ -207,7 +74,7 @@ impl Step {
     pub fn expressions(&self) -> Vec<&Expression<scope::Lane>> {
         match self {
             Self::Remember(values) => values.values().collect(),
-            Self::Do(action) => action.on.iter().collect(),
+            Self::Do(Do { on, .. }) | Self::Break(Break { on, .. }) => on.iter().collect(),
             Self::Write(write) => write
                 .details()
                 .object
@@ -237,6 +104,7 @@ impl Step {
     pub fn denial(&self) -> Option<(Option<&str>, bool)> {
         match self {
             Self::Act(_, change) => Some((change.denied.as_deref(), change.may_be_denied)),
+            Self::Foreign(_) => Some((None, false)),
             Self::Do(action) => Some((action.denied.as_deref(), action.may_be_denied)),
             Self::Write(write) => Some((
                 write.details().denied.as_deref(),
@@ -272,16 +140,6 @@ impl Step {
                     | Self::ExpireWatch(_)
             )
     }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Restart {
-    mode: Option<String>,
 }
 
 /// Runs one of the profile's actions that changes nothing in what is asked for.
@@ -351,6 +209,8 @@ pub struct Keep {
 #[serde(deny_unknown_fields)]
 pub struct Break {
     pub how: Breakage,
+    /// A unit, or a list of them, to choose from.
+    pub on: Option<Expression<scope::Lane>>,
     pub version: Option<String>,
     pub count: Option<NonZeroU32>,
 }
@@ -362,6 +222,8 @@ pub enum Breakage {
     Failed,
     Succeeded,
     Deleted,
+    /// For a node.
+    Stopped,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -427,13 +289,6 @@ pub enum Moment {
     #[default]
     Before,
     After,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Stop {
-    #[serde(default)]
-    signal: Signal,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -55,8 +55,8 @@ fn fail_fast_skips_the_rest() {
 #[test]
 fn a_pause_leaves_the_failed_lane_to_look_at() {
     let project = with_a_failure();
-    let line = "run --profile deployment --suite two --pause-on-failure";
-    let (mut child, export, mut rest) = until_it_says(&project, line, "export KUBECONFIG=");
+    let flags = "run --profile deployment --suite two --pause-on-failure";
+    let (mut child, export, mut rest) = until_it_says(&project, flags, "export KUBECONFIG=");
     let mut hint = String::new();
     rest.read_line(&mut hint).unwrap();
     let lane = hint.split_whitespace().nth(2).unwrap();

@@ -38,6 +38,7 @@ fn coverage_is_pinned(
         "statefulset",
         "daemonset",
         "reference",
+        "reference-nodes",
         "collaset",
         "cloneset",
         "argo-rollouts",

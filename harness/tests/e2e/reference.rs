@@ -105,17 +105,38 @@ fn write_matrix(project: &Project, folder: &str, rows: &[&Row], workers: usize) 
         write!(filters, " --filter {defect}--{stem}{matrix}").unwrap();
     }
     let modes = modes.into_iter().collect::<Vec<_>>().join(", ");
-    let args = format!(
-        "{{remove: ['--defect=${{vars.defect}}', --workers=8], add: [--workers={workers}]}}"
-    );
+    let (args, base) = match own_controller(rows[0].suite) {
+        Some(path) => (
+            "{remove: ['--defect=${vars.defect}']}".to_owned(),
+            in_repository(path),
+        ),
+        None => (
+            format!(
+                "{{remove: ['--defect=${{vars.defect}}', --workers=8], add: [--workers={workers}]}}"
+            ),
+            "reference".to_owned(),
+        ),
+    };
     // A defect such as a write loop would also run on the workloads of earlier rows, and starve its own.
     let controller =
         format!("{{args: {args}, workers: {workers}, removeFinished: true, modes: {{{modes}}}}}");
     let profile = format!(
-        "version: 1\nname: matrix\nextends: reference\ncontroller: {controller}\ntiming: {{deadline: 1500ms}}\n"
+        "version: 1\nname: matrix\nextends: {base}\ncontroller: {controller}\ntiming: {{deadline: 1500ms}}\n"
     );
     project.write(&format!("{folder}/profile.yaml"), &profile);
-    format!("run --profile {folder} --suite {folder} --out {folder}-out{filters}")
+    let previous = CONTROLLER.display();
+    format!(
+        "run --profile {folder} --suite {folder} --upgrade-from '{previous}' --out {folder}-out{filters}"
+    )
+}
+
+/// The profile of a suite that has a small controller to itself.
+fn own_controller(suite: &str) -> Option<&'static str> {
+    match suite {
+        "field-ownership" => Some("fixtures/reference-pair/pair.yaml"),
+        "node-rollout" => Some("fixtures/reference-nodes"),
+        _ => None,
+    }
 }
 
 #[rstest]
@@ -127,12 +148,20 @@ fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[case] workers: 
     const RUNS: usize = 6;
     LazyLock::force(&CONTROLLER);
     let (project, rows) = (Project::with_whole_machine(), rows());
-    let mut shares: [Vec<&Row>; RUNS] = Default::default();
+    let mut shares: Vec<Vec<&Row>> = vec![Vec::new(); RUNS + 3];
     for (index, alike) in rows.chunk_by(|a, b| a.defect == b.defect).enumerate() {
         // The further rows of a defect are there to show that their scenarios can fail.
         let count = if workers == 1 { 1 } else { alike.len() };
-        shares[index % RUNS].extend(&alike[..count]);
+        let share = match alike[0].suite {
+            // The small controllers have no workers to count.
+            suite if workers == 1 && own_controller(suite).is_some() => continue,
+            "field-ownership" => RUNS,
+            "node-rollout" => RUNS + 1 + index % 2,
+            _ => index % RUNS,
+        };
+        shares[share].extend(&alike[..count]);
     }
+    shares.retain(|share| !share.is_empty());
     let start = |(number, share): (usize, &Vec<&Row>)| {
         let line = write_matrix(&project, &format!("share{number}"), share, workers);
         project

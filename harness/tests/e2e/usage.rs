@@ -43,6 +43,17 @@ fn without_binaries(project: &Project, line: &str) -> Ran {
     "run --profile deployment --out bad/typo.yaml",
     "choose another folder"
 )]
+#[case(
+    "run --profile deployment --upgrade-from nowhere",
+    "--upgrade-from nowhere names no program"
+)]
+#[case("run --profile deployment --upgrade-set source=old", "--upgrade-from")]
+#[case("watch app --profile vmcluster --context a", "extend it with `live`")]
+#[case(
+    "watch deployment/app --profile deployment --context a",
+    "without its kind"
+)]
+#[case("doctor --profile reference-nodes", "run the suite `node-rollout`")]
 #[case("validate bad", "bad/typo.yaml:5:5")]
 #[case("validate missing.yaml", "could not read missing.yaml")]
 #[case("check bad", "there is no report.json")]

@@ -245,6 +245,7 @@ impl Story {
             kind: kind.into(),
             deleted,
             object: object.into(),
+            managers: None,
         }));
     }
 }

@@ -144,7 +144,7 @@ impl Machines for Real {
         match how {
             Breakage::Unready => Some(set_gate(pod, false)),
             Breakage::Deleted => Some(NodeWrite::deletion(pod)),
-            Breakage::Failed | Breakage::Succeeded => None,
+            Breakage::Failed | Breakage::Succeeded | Breakage::Stopped => None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! A scheduler, a volume binder and a kubelet that are nothing but writes to the API.
 
 mod kubelet;
+mod machine;
 mod scheduler;
 mod writes;
 
@@ -91,7 +92,9 @@ impl Machines for Simulated {
     }
 
     fn next_move(&self, pod: &Value) -> Option<Move> {
-        if is_terminating(pod) {
+        if is_node(pod) {
+            machine::next_move(pod)
+        } else if is_terminating(pod) {
             (pod::has_grace(pod) && !is_finished(pod)).then_some(Move::FinishDeletion)
         } else if is_finished(pod) || !kubelet::has_started(pod) {
             None
@@ -104,6 +107,7 @@ impl Machines for Simulated {
 
     fn make(&mut self, pod: &Value, next: Move, kubelet: Kubelet) -> Vec<NodeWrite> {
         Vec::from_iter(match next {
+            _ if is_node(pod) => machine::make(pod, next),
             Move::Restart => writes::status(pod, Happening::Start, kubelet),
             Move::Ready => writes::status(pod, Happening::Ready, kubelet),
             // A kubelet reports the end of a pod's containers before it lets the pod go.
@@ -116,10 +120,20 @@ impl Machines for Simulated {
 
     fn breaking(&self, pod: &Value, how: Breakage, kubelet: Kubelet) -> Option<NodeWrite> {
         match how {
+            _ if is_node(pod) => machine::breaking(pod, how),
+            Breakage::Stopped => None,
             Breakage::Unready => writes::status(pod, Happening::Unready, kubelet),
             Breakage::Failed => writes::status(pod, Happening::Exit { code: 1 }, kubelet),
             Breakage::Succeeded => writes::status(pod, Happening::Exit { code: 0 }, kubelet),
             Breakage::Deleted => Some(NodeWrite::deletion(pod)),
         }
     }
+
+    fn trouble_with(&self, unit: &Value) -> Option<String> {
+        machine::trouble_with(unit)
+    }
+}
+
+fn is_node(object: &Value) -> bool {
+    object["kind"] == "Node"
 }

@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::writes::Outgoing;
+use super::writes::{Outgoing, Prepared};
 use super::{Lane, Stop};
 use crate::check::World;
 use crate::cluster::PatchKind;
 use crate::history::{Actor, Request};
 use crate::spec::{
-    Action, Change, Do, EvalError, Intent, Kind, LANE_LABEL, PatchType, Rollout, Verb, Write,
+    Action, Change, Deed, Do, EvalError, Expression, Intent, Kind, LANE_LABEL, PatchType, Role,
+    RoleChange, Rollout, Verb, Write, scope,
 };
 
 /// What a write is rendered for.
@@ -29,6 +30,12 @@ pub fn sample_workload(
         Action::Create,
         &Change {
             replicas: Some(replicas),
+            roles: rollout
+                .profile
+                .rolls_nodes()
+                .then(|| (Role::Worker, RoleChange::default()))
+                .into_iter()
+                .collect(),
             ..Change::default()
         },
     );
@@ -49,7 +56,12 @@ impl Lane<'_> {
         let nodes = self.journal.nodes.resize(self.rollout.nodes(&intent)?);
         let mut writes: Vec<_> = nodes
             .iter()
-            .map(|write| (Kind::core("Node"), self.node_write(Actor::Scenario, write)))
+            .map(|write| {
+                Prepared::Write(
+                    Kind::core("Node"),
+                    self.node_write(Actor::Scenario, write).into(),
+                )
+            })
             .collect();
         let given =
             json!({"patch": describe_patch(&intent, change.patch.as_ref().map(|name| &*name.0))});
@@ -58,8 +70,8 @@ impl Lane<'_> {
             given,
             in_foreground: change.foreground == Some(true),
         };
-        for write in self.rollout.writes_for(action).iter() {
-            writes.push(self.render(write, &occasion)?);
+        for deed in self.rollout.deeds_for(action).iter() {
+            writes.push(self.prepare_deed(deed, &occasion)?);
         }
         self.intent.lock().clone_from(&intent);
         self.submit(writes, Some(intent)).await?;
@@ -70,18 +82,10 @@ impl Lane<'_> {
     pub(super) async fn run_action(&mut self, step: &Do) -> Result<(), Stop> {
         self.journal.drain()?;
         let world = &self.journal.world;
-        let units = match step
+        let units = step
             .on
             .as_ref()
-            .map(|on| world.evaluate(|cel| cel.value(on)))
-            .transpose()?
-        {
-            Some(Value::Array(units)) if units.is_empty() => {
-                return Err(Stop::Other("`on` chose no unit".into()));
-            }
-            Some(Value::Array(units)) => units,
-            other => vec![other.unwrap_or_default()],
-        };
+            .map_or(Ok(vec![Value::Null]), |on| self.chosen(on))?;
         let (patch, mut writes) = (
             describe_patch(world.intent(), step.patch.as_ref().map(|name| &*name.0)),
             Vec::new(),
@@ -92,7 +96,7 @@ impl Lane<'_> {
                 given: json!({"patch": patch, "unit": unit, "args": step.args}),
                 in_foreground: false,
             };
-            for write in self
+            for deed in self
                 .rollout
                 .profile
                 .actions
@@ -100,7 +104,7 @@ impl Lane<'_> {
                 .into_iter()
                 .flatten()
             {
-                writes.push(self.render(write, &occasion)?);
+                writes.push(self.prepare_deed(deed, &occasion)?);
             }
         }
         self.submit(writes, None).await
@@ -117,7 +121,27 @@ impl Lane<'_> {
         self.submit(vec![rendered], None).await
     }
 
-    fn render(&self, write: &Write, occasion: &Occasion<'_>) -> Result<(Kind, Outgoing), Stop> {
+    /// The units that a step's `on` gives.
+    pub(super) fn chosen(&self, on: &Expression<scope::Lane>) -> Result<Vec<Value>, Stop> {
+        match self.journal.world.evaluate(|cel| cel.value(on))? {
+            Value::Array(units) if units.is_empty() => {
+                Err(Stop::Other("`on` chose no unit".into()))
+            }
+            Value::Array(units) => Ok(units),
+            unit => Ok(vec![unit]),
+        }
+    }
+
+    fn prepare_deed(&self, deed: &Deed, occasion: &Occasion<'_>) -> Result<Prepared, Stop> {
+        match deed {
+            Deed::Write(write) => self.render(write, occasion),
+            Deed::Run(command) => self
+                .invocation(command, occasion.intent, &occasion.given)
+                .map(Prepared::Run),
+        }
+    }
+
+    fn render(&self, write: &Write, occasion: &Occasion<'_>) -> Result<Prepared, Stop> {
         let (details, world) = (write.details(), &self.journal.world);
         let template = details
             .object
@@ -210,15 +234,13 @@ impl Lane<'_> {
             format!("{}{subresource}", resource.plural),
             name,
         );
-        Ok((
-            kind,
-            Outgoing {
-                request,
-                path,
-                format,
-                body,
-            },
-        ))
+        let write = Outgoing {
+            request,
+            path,
+            format,
+            body,
+        };
+        Ok(Prepared::Write(kind, write.into()))
     }
 }
 
@@ -245,7 +267,7 @@ fn difference(old: &Value, new: &Value) -> Option<Value> {
 
 /// A template's null leaves a key out. In a merge patch it must stay, to remove the key, except
 /// inside a list, which is replaced as a whole.
-fn drop_nulls(value: &mut Value, is_patch: bool) {
+pub(super) fn drop_nulls(value: &mut Value, is_patch: bool) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, field| is_patch || !field.is_null());

@@ -16,6 +16,9 @@ impl Lane<'_> {
     /// Takes a workload that is not at rest, and what has no namespace, out of the other lanes' way.
     /// One that has crashed the controller would do so again at every start.
     pub(super) async fn clear(&self) {
+        if self.rollout.profile.is_outside() {
+            self.delete_outside().await;
+        }
         if self.rollout.profile.site.has_real_nodes() {
             return self.vacate_nodes().await;
         }
@@ -25,11 +28,16 @@ impl Lane<'_> {
         {
             return;
         }
-        for kind in &self.kinds {
-            if *kind == self.rollout.workload_kind || !self.stage.recorder.resource(kind).namespaced
-            {
-                self.delete_all(kind).await;
-            }
+        // The workload goes first, or a pool would make its nodes again.
+        let (workload, others): (Vec<_>, Vec<_>) = self
+            .kinds
+            .iter()
+            .partition(|kind| **kind == self.rollout.workload_kind);
+        let unbound = others
+            .into_iter()
+            .filter(|kind| !self.stage.recorder.resource(kind).namespaced);
+        for kind in workload.into_iter().chain(unbound) {
+            self.delete_all(kind).await;
         }
     }
 
@@ -38,7 +46,7 @@ impl Lane<'_> {
         /// What is left by then goes with the run.
         const PATIENCE: Duration = Duration::from_secs(30);
         self.skip_webhooks().await;
-        self.delete_all(&self.rollout.workload_kind).await;
+        self.delete_all(&self.rollout.kind_in_cluster()).await;
         let makes_pods =
             |kind: &&Kind| kind.api_version != "v1" && **kind != self.rollout.workload_kind;
         for kind in self.kinds.iter().filter(makes_pods) {

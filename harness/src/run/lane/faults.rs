@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::{Arrival, Lane, Stop};
 use crate::history::Event;
 use crate::proxy::{BodyTest, Fault, FaultEffect, Pattern, WatchTarget};
-use crate::spec::{Disruption, Evaluator, Fact, Kind, Moment, Step, Verb, WriteMatcher};
+use crate::spec::{Disruption, Evaluator, Fact, Moment, Step, Verb, WriteMatcher};
 
 /// Far shorter than any real timeout, and far longer than a watch takes to show the write.
 const REPLY_TIMEOUT: Duration = Duration::from_millis(500);
@@ -80,7 +80,7 @@ impl Lane<'_> {
             "{}/status",
             self.stage
                 .recorder
-                .resource(&self.rollout.workload_kind)
+                .resource(&self.rollout.kind_in_cluster())
                 .plural
         );
         match name {
@@ -195,7 +195,7 @@ impl Lane<'_> {
         let named = name.and_then(|name| self.rollout.watches.get(name));
         let name = named.map(String::as_str).or(name);
         let kind = match name {
-            Some("units") => Some(Kind::core("Pod")),
+            Some("units") => Some(self.rollout.profile.units.kind.kind()),
             Some("workload") => Some(self.rollout.workload_kind.clone()),
             _ => self
                 .kinds

@@ -77,7 +77,7 @@ impl<'a> Journal<'a> {
                 self.nodes
                     .observe(change, unit.map(|unit| unit.version.as_str()));
                 self.changes += 1;
-                self.stir(at, change.kind == "Pod");
+                self.stir(at, change.kind == "Pod" || unit.is_some());
             }
             Event::Request(request) if request.is_refused() => {
                 self.refusals.get_or_insert((at, 0)).1 += 1;
@@ -143,6 +143,17 @@ impl<'a> Journal<'a> {
             self.stir(Instant::now(), true);
         }
         Ok(())
+    }
+
+    /// The same after a command, whose requests must come before the changes that they made.
+    pub fn drain_own_first(&mut self) -> Result<(), EvalError> {
+        let mut arrived: Vec<_> = std::iter::from_fn(|| self.inbox.try_recv().ok()).collect();
+        arrived.sort_by_key(
+            |(_, event)| !matches!(event, Event::Request(request) if request.actor.is_outside()),
+        );
+        arrived
+            .into_iter()
+            .try_for_each(|(at, event)| self.record_at(at, event))
     }
 
     /// Sleeps until something arrives, a unit becomes available, or it is `latest`.

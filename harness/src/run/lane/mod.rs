@@ -4,7 +4,9 @@
 mod actions;
 mod backoff;
 mod clear;
+mod commands;
 mod faults;
+mod foreign;
 mod journal;
 mod steps;
 mod wait;
@@ -27,7 +29,7 @@ use super::waves::Try;
 use crate::check::check;
 use crate::cluster::ApiError;
 use crate::controller::Exit;
-use crate::history::{Entry, Event, Header, History};
+use crate::history::{Actor, Entry, Event, Header, History};
 use crate::nodes::real::Real;
 use crate::nodes::{Machines, Simulated};
 use crate::proxy::{Gate, Sink, WatchTarget};
@@ -111,6 +113,7 @@ struct Lane<'a> {
     is_down: bool,
     /// The watches that are frozen, as the scenario names them.
     frozen: Vec<String>,
+    last_poll: Instant,
 }
 
 pub async fn run(stage: &Stage, one: &Try, number: usize, link: &Link) -> Ending {
@@ -147,10 +150,21 @@ impl<'a> Lane<'a> {
         kinds.extend(one.scenario.kinds());
         // The recorder also follows the kinds that only other scenarios ask for.
         let names: Vec<String> = kinds.iter().map(|kind| kind.kind.clone()).collect();
-        let sink: Sink = Arc::new(move |event| {
-            if !matches!(&event, Event::Change(change) if !names.contains(&change.kind)) {
-                let _ = sender.send((Instant::now(), event));
+        let needs_managers = one.rollout.needs_managers(&one.scenario);
+        let sink: Sink = Arc::new(move |mut event| {
+            match &mut event {
+                Event::Change(change) if !names.contains(&change.kind) => return,
+                // What a command reads changes nothing for the controller.
+                Event::Request(request)
+                    if request.actor == Actor::Scenario && !request.verb.is_write() =>
+                {
+                    return;
+                }
+                Event::Change(change) if !needs_managers => change.managers = None,
+                Event::Request(request) if !needs_managers => request.manager = None,
+                _ => {}
             }
+            let _ = sender.send((Instant::now(), event));
         });
         stage.recorder.open_lane(&name, Arc::clone(&sink));
         let header = Header {
@@ -188,13 +202,14 @@ impl<'a> Lane<'a> {
             hold: None,
             is_down: false,
             frozen: Vec::new(),
+            last_poll: Instant::now(),
         }
     }
 
     async fn prepare(&self) -> Result<(), Stop> {
         if self.scenario.needs_system_controllers() {
             self.stage
-                .await_system_controllers(&self.rollout.workload_kind)
+                .await_system_controllers(&self.rollout.kind_in_cluster())
                 .await
                 .map_err(Stop::Other)?;
         }

@@ -66,6 +66,7 @@ impl Lane<'_> {
         match step {
             Step::Act(action, change) => return self.act(*action, change).await,
             Step::Do(step) => return self.run_action(step).await,
+            Step::Foreign(step) => return self.set_foreign(*step).await,
             Step::Scrape => return self.scrape().await,
             Step::Write(write) => return self.write_object(write).await,
             Step::Break(breakage) => return self.break_units(breakage).await,

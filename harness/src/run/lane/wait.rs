@@ -63,6 +63,7 @@ impl Lane<'_> {
     pub(super) async fn wait(&mut self, goal: Goal<'_>) -> Result<(), Stop> {
         let mut clock = self.clock(goal);
         loop {
+            self.poll_status(false).await?;
             self.journal.drain()?;
             if self.journal.is_aborted {
                 return Err(Stop::Recorded);
@@ -218,6 +219,7 @@ impl Lane<'_> {
     /// met once they have all caught up, and that brought nothing new.
     async fn confirm(&mut self, goal: Goal<'_>, is_restless: bool) -> Result<bool, Stop> {
         let (changes, watermark) = (self.journal.changes, self.journal.watermark);
+        self.poll_status(true).await?;
         let mut kinds = self.kinds_for(goal);
         if let Goal::Holds(_) = goal {
             // A state that has been is enough here, and a busy watch has long since shown it whole.
@@ -237,6 +239,7 @@ impl Lane<'_> {
         kinds.retain(|kind| match kind.kind.as_str() {
             // What a Secret holds must be known before the log is written.
             "Secret" if matches!(goal, Goal::End) => true,
+            "Node" if self.rollout.profile.rolls_nodes() => true,
             "Node" | "PersistentVolumeClaim" | "Secret" => reads(kind),
             _ => true,
         });
@@ -321,6 +324,7 @@ impl Lane<'_> {
 
     /// Ends the lane if its time is truly up. `true` means that it may go on to the next step.
     async fn expire(&mut self, goal: Goal<'_>, clock: &Clock) -> Result<bool, Stop> {
+        self.poll_status(true).await?;
         self.catch_up(&self.kinds.clone()).await?;
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
         let is_new = clock.began.elapsed() < clock.allowance * MOST_DEADLINES

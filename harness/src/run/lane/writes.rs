@@ -9,6 +9,7 @@ use crate::cluster::{ApiError, PatchKind};
 use crate::history::{Actor, Event, Request};
 use crate::nodes::NodeWrite;
 use crate::nodes::real::{ATTACH, tell_to_exit};
+use crate::run::command::Invocation;
 use crate::spec::{Break, Breakage, Intent, Kind, Step, Verb};
 
 /// A write that is ready to send.
@@ -19,11 +20,16 @@ pub struct Outgoing {
     pub body: Value,
 }
 
+pub enum Prepared {
+    Write(Kind, Box<Outgoing>),
+    Run(Invocation),
+}
+
 impl Lane<'_> {
     /// Sends a step's writes in turn, up to one that is denied, and waits for their events.
     pub(super) async fn submit(
         &mut self,
-        writes: Vec<(Kind, Outgoing)>,
+        writes: Vec<Prepared>,
         intent: Option<Intent>,
     ) -> Result<(), Stop> {
         let (expected, may_deny) = self
@@ -34,8 +40,15 @@ impl Lane<'_> {
             .unwrap_or_default();
         let must_deny = expected.is_some();
         let (began, mut sent, mut denied) = (Instant::now(), Vec::new(), None);
-        for (kind, write) in writes {
-            let request = self.send(write).await?;
+        let has_commands = writes.iter().any(|write| matches!(write, Prepared::Run(_)));
+        for write in writes {
+            let (kind, request) = match write {
+                Prepared::Write(kind, write) => (kind, self.send(*write).await?),
+                Prepared::Run(invocation) => (
+                    self.rollout.kind_in_cluster(),
+                    self.run_command(&invocation).await?,
+                ),
+            };
             match request.code {
                 200..300 => sent.push((kind, request)),
                 400 | 403 | 422 if is_denial(&request) => {
@@ -60,7 +73,14 @@ impl Lane<'_> {
         } else {
             !must_deny
         };
+        if has_commands {
+            self.journal.drain_own_first()?;
+        }
         self.record_writes(sent).await?;
+        if has_commands {
+            self.catch_up(&self.kinds.clone()).await?;
+            self.poll_status(true).await?;
+        }
         self.journal.record(Event::Answered { denied })?;
         if is_as_expected {
             Ok(())
@@ -86,11 +106,14 @@ impl Lane<'_> {
         &mut self,
         Break {
             how,
+            on,
             version,
             count,
         }: &Break,
     ) -> Result<(), Stop> {
-        self.catch_up(&[Kind::core("Pod")]).await?;
+        let kind = self.rollout.profile.units.kind.kind();
+        self.catch_up(std::slice::from_ref(&kind)).await?;
+        let named = on.as_ref().map(|on| self.chosen(on)).transpose()?;
         let wanted = count.map_or(1, |count| count.get() as usize);
         let units = self.journal.world.units.sorted().into_iter();
         let can_break =
@@ -99,6 +122,9 @@ impl Lane<'_> {
             version
                 .as_ref()
                 .is_none_or(|version| *version == unit.version)
+                && named
+                    .as_ref()
+                    .is_none_or(|named| named.iter().any(|one| one["uid"] == unit.uid))
         });
         let chosen: Vec<String> = chosen.take(wanted).map(|unit| unit.uid.clone()).collect();
         let writes: Vec<NodeWrite> = chosen
@@ -120,7 +146,7 @@ impl Lane<'_> {
                     request.message.clone().unwrap_or_default()
                 )));
             }
-            sent.push((Kind::core("Pod"), request));
+            sent.push((kind.clone(), request));
         }
         self.record_writes(sent).await
     }

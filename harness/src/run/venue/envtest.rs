@@ -10,7 +10,7 @@ use super::{Holdings, Venue};
 use crate::cluster::{Envtest, Job, Watching, find_binaries};
 use crate::controller::{Executable, Instance};
 use crate::history::Actor;
-use crate::run::catalog::Installation;
+use crate::run::Settings;
 use crate::run::execute::RunError;
 use crate::run::provenance;
 use crate::run::results::Results;
@@ -40,7 +40,7 @@ impl Holdings {
             .await?;
         results.report.kubernetes = Some(binaries.version.to_string());
         observer.note(&format!("Starting Kubernetes {}", binaries.version));
-        let started = Envtest::start(&binaries, watching(&settings.installation, recorded)).await?;
+        let started = Envtest::start(&binaries, watching(settings, recorded)).await?;
         let api = self.envtest.insert(started).api().clone();
         Ok(Venue {
             tenant: Arc::new(Tenant::new(api, None)),
@@ -82,13 +82,15 @@ impl Holdings {
     }
 }
 
-/// The recorder must be able to resume, whatever becomes of a conversion webhook.
-fn watching(installation: &Installation, kinds: &BTreeSet<Kind>) -> Watching {
+/// The recorder must be able to resume, whatever becomes of a conversion webhook or a CRD.
+fn watching(settings: &Settings, kinds: &BTreeSet<Kind>) -> Watching {
+    let (installation, previous) = (&settings.installation, settings.previous.as_ref());
+    let is_redefined = previous.is_some_and(|old| old.manifests != installation.manifests);
     let definitions = installation.all_manifests().flat_map(Definition::all);
     let mut converted = definitions
         .filter(|definition| definition.converter().is_some())
         .flat_map(Definition::served);
-    if converted.any(|kind| kinds.contains(&kind)) {
+    if is_redefined || converted.any(|kind| kinds.contains(&kind)) {
         Watching::Storage
     } else {
         Watching::Cache

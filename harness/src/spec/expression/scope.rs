@@ -35,6 +35,9 @@ const SPEC: Type = Record(&[
     ("batchLimit", Unknown),
     ("components", Unknown),
     ("options", Unknown),
+    ("roles", Unknown),
+    ("rollouts", Int),
+    ("cancelled", Bool),
 ]);
 
 const STATUS: Type = Record(&[
@@ -83,6 +86,9 @@ impl Scope for Lane {
         ("patch", Unknown),
         ("unit", UNIT),
         ("args", Unknown),
+        ("ports", Unknown),
+        ("wanted", Unknown),
+        ("outOfDate", Int),
         ("spec", SPEC),
         ("status", STATUS),
         (

@@ -1,0 +1,133 @@
+//! `rollcheck watch`, as a user who may only read, beside a run that makes the rollout.
+
+use rstest::rstest;
+
+use crate::support::{Project, Ran, in_repository};
+
+const PODS: [&str; 2] = ["create: {replicas: 3}", "update: v2"];
+const NODES: [&str; 2] = [
+    "create: {roles: {worker: {count: 3}}}",
+    "roll: {roles: {worker: {cores: 4}}}",
+];
+const LIVE: &str = "live:
+  strategy: \"'recreate'\"
+  spec:
+    replicas: workload.spec.replicas
+    version: workload.spec.template.spec.containers[0].image.split(':')[1]
+    maxUnavailable: workload.spec.updateStrategy.maxUnavailable";
+
+/// Gives what the watch printed. Its reports are in the project's usual folder.
+fn watch(
+    project: &Project,
+    (base, more): (&str, &str),
+    flags: &str,
+    [create, change]: [&str; 2],
+) -> Ran {
+    let rollcheck = env!("CARGO_BIN_EXE_rollcheck");
+    project.script(
+        "start",
+        &format!(
+            r#"sed 's/"token":/"as":"viewer","token":/' "$KUBECONFIG" > viewer
+            KUBECONFIG=viewer setsid sh -c '"$@" > printed 2>&1; echo $? > code' - \
+                '{rollcheck}' watch app --profile own.yaml --context rollcheck --deadline 20s "$@" > /dev/null 2>&1 &
+            until grep -qs Watching printed || test -s code; do sleep 0.05; done"#
+        ),
+    );
+    project.script("await", "until test -s code; do sleep 0.05; done");
+    project.write(
+        "own.yaml",
+        &format!(
+            "version: 1\nname: own\nextends: {base}\nvars: {{port: 0}}\ntiming: {{start: 1m}}\n{more}\nactions:
+  my/start: [run: {{program: ./start, args: [--namespace, '${{lane}}', \"--set=port=${{ports.?api.orValue(0)}}\"]}}]
+  my/await: [run: {{program: ./await}}]"
+        ),
+    );
+    let grant = |scope: &str, name: &str, resources: &str| {
+        let start = format!(
+            "apply: {{object: {{apiVersion: rbac.authorization.k8s.io/v1, metadata: {{name: '{name}'}}"
+        );
+        format!(
+            "{start}, kind: {scope}Role, rules: [{{apiGroups: ['*'], resources: [{resources}], verbs: [get, list, watch]}}]}}}}
+  - {start}, kind: {scope}RoleBinding, roleRef: {{kind: {scope}Role, name: '{name}'}}, subjects: [{{kind: User, name: viewer}}]}}}}"
+        )
+    };
+    let (within, nodes) = (
+        grant("", "viewer", "'*'"),
+        grant("Cluster", "${lane}", "nodes"),
+    );
+    let steps = [
+        &within,
+        &nodes,
+        create,
+        "until: done",
+        "do: my/start",
+        change,
+        "until: done",
+        "do: my/await",
+    ];
+    project.write(
+        "mine/live.yaml",
+        &format!("version: 1\ntitle: t\nsteps:\n  - {}", steps.join("\n  - ")),
+    );
+    let run = project.run(&format!(
+        "run --profile own.yaml --suite mine --out driver {flags}"
+    ));
+    let read = |name| {
+        std::fs::read_to_string(project.path(name)).unwrap_or_else(|_| panic!("{}", run.text))
+    };
+    Ran {
+        code: read("code").trim().parse().unwrap(),
+        text: read("printed"),
+    }
+}
+
+#[rstest]
+#[case("deployment", "--filter =surge", PODS)]
+#[case("statefulset", "--filter =ordered", [PODS[0], "update: {version: v2, partition: 1}"])]
+#[case("daemonset", "--filter =rolling", PODS)]
+#[case("reference-nodes", "", NODES)]
+fn a_sound_rollout_passes(#[case] profile: &str, #[case] flags: &str, #[case] steps: [&str; 2]) {
+    let project = Project::new();
+    watch(&project, (profile, ""), flags, steps)
+        .exits(0)
+        .says(": 1 passed");
+    assert_eq!(
+        project.report()["cases"][0]["tries"][0]["behaviour"]["lowestAvailable"]
+            .as_i64()
+            .map(|n| n >= 2),
+        Some(true)
+    );
+    assert!(project.read("summary.md").contains("only watched"));
+    project
+        .run("check rollcheck-results")
+        .exits(0)
+        .says("1 passed");
+}
+
+#[rstest]
+#[case::pods(
+    "reference",
+    LIVE,
+    "--filter =recreate --set defect=budget-ignores-terminating",
+    PODS
+)]
+#[case::nodes("reference-nodes", "", "--set defect=worker-batch-too-large", NODES)]
+#[case::nodes_by_command(
+    &in_repository("fixtures/reference-nodes/outside.yaml"),
+    "status: {command: {args: [-fsS, --noproxy, '*', \"http://127.0.0.1:${ports.?api.orValue(${vars.port})}/get/${lane}\"]}}",
+    "--set defect=worker-batch-too-large",
+    NODES
+)]
+fn a_broken_budget_fails(
+    #[case] profile: &str,
+    #[case] more: &str,
+    #[case] flags: &str,
+    #[case] steps: [&str; 2],
+) {
+    let project = Project::new();
+    watch(&project, (profile, more), flags, steps)
+        .exits(1)
+        .says("Broke `within-budget`")
+        .says("1 of 3 units");
+    assert_eq!(project.in_junit("failure"), 1);
+}
