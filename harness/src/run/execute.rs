@@ -73,6 +73,8 @@ pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Resu
         .clone()
         .filter(|_| plan.profile.site.is_proxied());
     let kinds = recorded_kinds(plan);
+    // A controller of its own may delete an object, and wait for the garbage collector.
+    let may_collect_garbage = !spec.install.is_empty();
     let venue = holdings.open(results, &kinds).await?;
     let cast = Cast::install(results, &venue, spec, &kinds).await?;
     let out = results.output.folder().to_owned();
@@ -87,6 +89,7 @@ pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Resu
     // They start only now, or they would not know of the new kinds for half a minute. A lone
     // scenario that has no use for them is quicker without.
     if tries.len() > 1
+        || may_collect_garbage
         || tries
             .iter()
             .any(|one| one.scenario.needs_system_controllers())
