@@ -6,6 +6,7 @@ mod cluster;
 mod controller;
 mod doctor;
 mod draft;
+mod explore;
 mod history;
 mod manifests;
 mod nodes;

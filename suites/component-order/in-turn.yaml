@@ -1,7 +1,7 @@
 version: 1
 title: Components roll strictly one after the other
 why: A later component may need what only the new version of an earlier one offers.
-tags: [smoke]
+tags: [smoke, plain]
 always: [in-component-order, within-budget]
 steps:
   - kubelet: eager

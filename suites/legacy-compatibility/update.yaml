@@ -1,7 +1,7 @@
 version: 1
 title: An update replaces every unit once, within the strategy's budgets
 why: The plain rollout, which every other scenario varies.
-tags: [smoke]
+tags: [smoke, plain]
 requires: [rolling-update]
 steps:
   - create: {replicas: 3}

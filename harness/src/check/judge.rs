@@ -275,7 +275,13 @@ impl<'a> Judge<'a> {
             Some(Step::Sees(_)) => self.seen.contains(&self.step),
             _ => true,
         };
-        if !is_borne_out {
+        let is_crash = |index: &usize| matches!(self.scenario.steps[*index], Step::Crash(_));
+        let crash = (0..self.step).rev().find(is_crash);
+        if let Some(crash) = crash.filter(|crash| !self.fired.contains(crash))
+            && self.current().is_some_and(Step::awaits_crash)
+        {
+            self.give_up(EMPTY_PASS, self.never_fired(crash), &[]);
+        } else if !is_borne_out {
             self.give_up(
                 NO_VERDICT,
                 "the run went on, but the history does not show the condition holding".into(),

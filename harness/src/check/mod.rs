@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use crate::history::History;
 use crate::spec::{KnownFailure, Profile, Rollout, Scenario};
 
-pub use judge::has_seen;
+pub use judge::{has_seen, judge};
 use trace::Trace;
 
 pub use world::{Effect, World};
@@ -69,6 +69,11 @@ impl Finding {
     /// Otherwise it says why there is no verdict.
     pub fn blames_controller(&self) -> bool {
         self.rule != judge::NO_VERDICT && self.rule != judge::EMPTY_PASS
+    }
+
+    /// Whether it says that the scenario tested nothing.
+    pub fn is_empty_pass(&self) -> bool {
+        self.rule == judge::EMPTY_PASS
     }
 
     pub fn is_among(&self, known: &[KnownFailure]) -> bool {

@@ -1,9 +1,11 @@
 //! `rollcheck merge`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::args::Merge;
 use super::{UsageError, publish, warn};
+use crate::report::exploration::FINDINGS;
 use crate::report::{Attempt, Case, Report, shard};
 use crate::run::output::{self, Output, OutputError};
 
@@ -88,9 +90,26 @@ impl Shards {
     /// Copies the histories, and draws their timelines again.
     fn gather(mut self, output: &Output) -> Result<Report, OutputError> {
         let mut lost = Vec::new();
+        // The shards of an exploration have cases in common, of which only one was kept.
+        let mut kept: HashSet<String> = self.merged.cases.iter().map(identity).collect();
+        if self.merged.explored.is_some() {
+            output.withdraw_findings()?;
+        }
         for (folder, (_, report)) in self.folders.iter().zip(&self.reports) {
-            for attempt in report.cases.iter().flat_map(|case| &case.tries) {
-                match output.copy_try(folder, &attempt.history) {
+            let cases = report
+                .cases
+                .iter()
+                .filter(|case| kept.remove(&identity(case)));
+            let outcomes = cases.flat_map(|case| {
+                let is_finding = report.explored.is_some() && case.suite == FINDINGS;
+                let file = is_finding.then(|| output.copy_finding(folder, &case.scenario));
+                let tries = case.tries.iter();
+                tries
+                    .map(|one| output.copy_try(folder, &one.history))
+                    .chain(file)
+            });
+            for outcome in outcomes {
+                match outcome {
                     Err(error @ OutputError::Write { .. }) => return Err(error),
                     copied => lost.extend(copied.err()),
                 }
@@ -107,6 +126,10 @@ impl Shards {
         }
         Ok(self.merged)
     }
+}
+
+fn identity(case: &Case) -> String {
+    serde_json::json!(case).to_string()
 }
 
 fn redraw(case: &mut Case, folder: &Path) -> Option<()> {

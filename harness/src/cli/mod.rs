@@ -5,6 +5,7 @@ mod check;
 mod clean;
 mod compare;
 mod doctor;
+mod explore;
 mod github;
 mod images;
 mod init;
@@ -70,6 +71,10 @@ fn dispatch() -> Result<u8, UsageError> {
             arguments.defaults.no_config |= !added.is_empty();
             run::run(&arguments, &words)
         }
+        Command::Explore(mut arguments) => {
+            arguments.run.defaults.no_config |= !added.is_empty();
+            explore::explore(&arguments, &words)
+        }
         Command::List(arguments) => list::list(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),
         Command::Check(arguments) => check::check(&arguments),
@@ -94,7 +99,7 @@ fn withdraw_reports(words: &[OsString]) {
         .collect();
     if words
         .first()
-        .is_some_and(|command| command == "run" || command == "watch")
+        .is_some_and(|command| ["run", "explore", "watch"].contains(&&**command))
     {
         let named = words
             .windows(2)

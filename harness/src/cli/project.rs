@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
 use serde_json::{Map, Value, json};
 
 use super::args::Arguments;
+use super::explore::NOT_FOR_EXPLORING;
 use super::{UsageError, warn};
 use crate::run::catalog::{self, InputError};
 use crate::spec::{Document, FORMAT_VERSION, SpecError, suggest, text_of};
@@ -99,7 +100,10 @@ pub fn flags_for(typed: &[OsString]) -> Result<Vec<OsString>, UsageError> {
         flags.retain(|flag| !OF_THE_PROFILE.contains(&flag.name.as_str()));
     }
     // The doctor's folder would take the place of the last run's.
-    flags.retain(|flag| name == "run" || flag.name != "out");
+    flags.retain(|flag| name != "doctor" || flag.name != "out");
+    flags.retain(|flag| {
+        name != "explore" || NOT_FOR_EXPLORING.iter().all(|(not, _)| flag.name != *not)
+    });
     flags.retain_mut(|flag| still_applies(flag, &command, &given));
     let words: Vec<String> = flags.iter().flat_map(Flag::words).collect();
     if !words.is_empty() {

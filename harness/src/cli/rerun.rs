@@ -3,10 +3,9 @@
 use super::args::Run;
 use super::place;
 use crate::process::shell_line;
-use crate::run::Planned;
 
 /// The command that runs one case again, with every flag that could bear on its verdict.
-pub fn rerun(planned: &Planned, arguments: &Run) -> String {
+pub fn rerun(suite: &str, id: &str, arguments: &Run) -> String {
     let program = std::env::args_os()
         .next()
         .map_or("rollcheck".into(), |name| {
@@ -14,8 +13,8 @@ pub fn rerun(planned: &Planned, arguments: &Run) -> String {
         });
     let flags = [
         ("--profile", Some(arguments.profile.clone())),
-        ("--suite", Some(planned.suite_argument.clone())),
-        ("--filter", Some(planned.case.id())),
+        ("--suite", Some(suite.to_owned())),
+        ("--filter", Some(id.to_owned())),
         (
             "--kubernetes-version",
             arguments

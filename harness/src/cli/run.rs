@@ -26,10 +26,10 @@ use crate::spec::{Profile, Site};
 const BY_HAND_DEADLINE: Duration = Duration::from_mins(5);
 
 /// One run, of which nothing has started yet.
-struct Prepared {
-    plan: Plan,
-    settings: Settings,
-    blank: Report,
+pub struct Prepared {
+    pub plan: Plan,
+    pub settings: Settings,
+    pub blank: Report,
 }
 
 pub fn run(arguments: &Run, words: &[OsString]) -> Result<u8, UsageError> {
@@ -125,7 +125,7 @@ impl Prepared {
 }
 
 /// `flag` is the one that has named the program.
-fn prepare(
+pub fn prepare(
     arguments: &Run,
     flag: &str,
     folder: &Path,
@@ -261,9 +261,9 @@ fn program(flag: &str, path: &Path) -> Result<PathBuf, UsageError> {
         })
 }
 
-fn blank_report(plan: &Plan, arguments: &Run, command: &str) -> Report {
+pub fn blank_report(plan: &Plan, arguments: &Run, command: &str) -> Report {
     let case = |planned: &Planned| Case {
-        rerun: rerun(planned, arguments),
+        rerun: rerun(&planned.suite_argument, &planned.case.id(), arguments),
         ..planned.case.clone()
     };
     let mut named_suites: Vec<String> = arguments

@@ -96,6 +96,7 @@ impl<'a> Doctor<'a> {
             suites: BTreeMap::new(),
             shard: None,
             warnings: Vec::new(),
+            more_versions: BTreeSet::new(),
         }
     }
 

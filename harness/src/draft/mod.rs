@@ -5,7 +5,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod workload;
-mod yaml;
+pub mod yaml;
 
 use std::path::Path;
 

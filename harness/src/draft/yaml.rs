@@ -35,7 +35,7 @@ pub fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || "$/".contains(c))
         && text
             .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " ._-/+${}()?'>=&".contains(c))
+            .all(|c| c.is_ascii_alphanumeric() || " ._-/+${}()?'<>=&|".contains(c))
         && !text.ends_with(' ')
         && !WORDS.contains(&&*text.to_lowercase());
     if is_plain {

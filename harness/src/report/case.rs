@@ -180,6 +180,22 @@ impl Case {
         self.telling_try()?.findings.first()
     }
 
+    /// Notes which of its steps' `lines` has failed, and keeps only the chart that is shown.
+    pub fn point_at(&mut self, lines: &[usize]) {
+        let step = self
+            .first_finding()
+            .and_then(|finding| finding.step.checked_sub(1));
+        self.line = step
+            .and_then(|step| lines.get(step).or(lines.last()))
+            .copied();
+        let shown = self.shown_try().map(|attempt| attempt.history.clone());
+        for attempt in &mut self.tries {
+            attempt
+                .chart
+                .take_if(|_| shown.as_ref() != Some(&attempt.history));
+        }
+    }
+
     /// Gives the case the worst outcome of its tries. A try is a known failure only if all that it
     /// broke is known, at that very step.
     pub fn conclude(&mut self, known: &[KnownFailure], strict: bool) {

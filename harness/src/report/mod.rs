@@ -3,6 +3,7 @@
 mod annotations;
 mod case;
 pub mod compare;
+pub mod exploration;
 mod html;
 mod junit;
 pub mod markdown;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use annotations::annotations;
 pub use case::{Attempt, Case, Outcome};
+use exploration::Explored;
 pub use html::{Chart, html};
 pub use junit::junit;
 use provenance::Provenance;
@@ -72,6 +74,8 @@ pub struct Report {
     pub shard: Option<Shard>,
     #[serde(default)]
     pub provenance: Provenance,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explored: Option<Explored>,
     pub problems: Vec<Problem>,
     pub cases: Vec<Case>,
 }
@@ -120,6 +124,7 @@ impl Report {
             counts: Counts::default(),
             shard: None,
             provenance: Provenance::default(),
+            explored: None,
             problems: Vec::new(),
             cases,
         }
@@ -152,11 +157,19 @@ impl Report {
             Some(signal) => exit::SIGNALLED.saturating_add(signal),
             None if self.counts.failed > 0 || has_problem(Outcome::Failed) => exit::FAILED,
             None if self.counts.errors > 0 || has_problem(Outcome::Error) => exit::NO_VERDICT,
+            None if self.has_explored_nothing() => exit::NOTHING_RAN,
             None if !self.cases.iter().any(Case::ran) || self.idle_suites().next().is_some() => {
                 exit::NOTHING_RAN
             }
             None => exit::PASSED,
         };
+    }
+
+    /// Its clean runs alone are no pass.
+    pub fn has_explored_nothing(&self) -> bool {
+        self.explored
+            .as_ref()
+            .is_some_and(|explored| explored.total().tried == 0)
     }
 
     /// The suites that were named and in which nothing ran.

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::exploration::Explored;
 use super::{Case, Outcome, Report};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -179,7 +180,11 @@ impl Report {
                 shard.part
             ))
         });
-        shard.into_iter().chain(self.provenance.not_covered.clone())
+        let untried = self.explored.iter().flat_map(Explored::gaps);
+        shard
+            .into_iter()
+            .chain(untried)
+            .chain(self.provenance.not_covered.clone())
     }
 
     /// What is not known is left out.
@@ -250,6 +255,13 @@ impl Report {
                     .filter(|x| x != "1"),
             ),
             (Setup, "deadline", provenance.deadline.clone()),
+            (
+                Incidental,
+                "tries",
+                self.explored
+                    .as_ref()
+                    .map(|explored| explored.total().to_string()),
+            ),
             (Setup, "strict", self.strict.then(|| "yes".to_owned())),
             (
                 Setup,

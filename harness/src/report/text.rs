@@ -1,5 +1,6 @@
 //! Results as plain text, for terminals and for the bodies of JUnit cases.
 
+use super::exploration::Explored;
 use super::{Attempt, Case, Counts, Outcome, Report, exit};
 
 const MOST_NAMED: usize = 5;
@@ -175,7 +176,10 @@ pub fn summary(report: &Report) -> String {
             .iter()
             .map(|problem| format!("error: {}", problem.message)),
     );
-    if report.exit_code == exit::NOTHING_RAN {
+    parts.extend(report.explored.iter().map(Explored::to_text));
+    if report.exit_code == exit::NOTHING_RAN && report.has_explored_nothing() {
+        parts.push(nothing_explored(report));
+    } else if report.exit_code == exit::NOTHING_RAN {
         let suites: Vec<&str> = report.idle_suites().collect();
         let place = if suites.is_empty() {
             String::new()
@@ -193,6 +197,28 @@ pub fn summary(report: &Report) -> String {
     parts.push(totals(report));
     parts.retain(|part| !part.is_empty());
     printable(&parts.join("\n\n"))
+}
+
+fn nothing_explored(report: &Report) -> String {
+    let has_left_over = report.explored.iter().any(|all| all.total().left_over > 0);
+    let mut lines = vec![if has_left_over {
+        "error: nothing was tried; give a longer --budget".to_owned()
+    } else {
+        "error: nothing was tried; choose a scenario with no faults that passes, and a --try that applies to it".to_owned()
+    }];
+    let reasons = report
+        .cases
+        .iter()
+        .filter(|_| !has_left_over)
+        .filter_map(|case| {
+            Some(format!(
+                "  {} {}",
+                case.id(),
+                first_line(case.reason.as_ref()?)
+            ))
+        });
+    lines.extend(reasons.take(MOST_NAMED));
+    lines.join("\n")
 }
 
 /// What the exit code says, to follow the profile's name.

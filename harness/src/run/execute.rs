@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
+use tokio::time::timeout_at;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cast::Cast;
@@ -168,6 +169,7 @@ async fn tries(results: &mut Results<'_>, venue: &Venue) -> Vec<Try> {
             let known: Arc<[_]> = known.cloned().collect();
             tries.extend((0..results.settings.repeat.get()).map(|number| Try {
                 case: index,
+                is_extra: false,
                 id: case.id(),
                 number,
                 scenario: Arc::clone(scenario),
@@ -220,11 +222,24 @@ async fn play(
         limits,
     );
     let (stage, stop) = (Arc::new(stage), results.stop.clone());
-    let mut take = |progress| results.take(progress);
-    let mut scheduler = Scheduler::new(Arc::clone(&stage), subject, &mut take);
+    let has_sequel = results.sequel.is_some();
+    let last_moment = results
+        .sequel
+        .as_ref()
+        .and_then(|sequel| sequel.last_moment());
+    let mut scheduler = Scheduler::new(Arc::clone(&stage), subject, results);
+    let playing = async {
+        scheduler.run(tries, limits, false).await?;
+        let sequel = scheduler.run(Vec::new(), limits, true);
+        match last_moment {
+            _ if !has_sequel => Ok(()),
+            Some(moment) => timeout_at(moment, sequel).await.unwrap_or(Ok(())),
+            None => sequel.await,
+        }
+    };
     tokio::select! {
         Some(error) = failed.recv() => return Err(error.into()),
-        outcome = stop.run_until_cancelled(scheduler.run(tries, limits)) => outcome.unwrap_or(Ok(()))?,
+        outcome = stop.run_until_cancelled(playing) => outcome.unwrap_or(Ok(()))?,
     }
     let _controller = scheduler.give_up().await;
     if settings.on_failure == OnFailure::Pause {

@@ -16,6 +16,7 @@ pub mod recorder;
 mod results;
 mod scheduler;
 mod selection;
+mod sequel;
 mod stage;
 mod venue;
 mod waves;
@@ -38,6 +39,7 @@ use self::output::Output;
 pub use self::plan::{Plan, Planned, digest};
 use self::results::Results;
 pub use self::selection::Selection;
+pub use self::sequel::{Evidence, Extra, Sequel};
 pub use self::venue::Place;
 use self::venue::{CLEAN_UP, Holdings};
 use crate::cluster::Version;
@@ -86,15 +88,30 @@ pub trait Observer: Sync {
         self.note(text);
     }
     fn concluded(&self, case: &Case);
+    /// So many of a sequel's tries have ended.
+    fn advanced(&self, _ended: usize, _all: usize) {}
 }
 
 /// Fills in `report`, whose cases are the plan's. `interruption` resolves to a signal's number.
 pub async fn run(
     plan: &Plan,
     settings: &Settings,
-    mut report: Report,
+    report: Report,
     output: &Output,
     observer: &dyn Observer,
+    interruption: impl Future<Output = u8>,
+) -> Report {
+    run_with(None, plan, settings, report, output, observer, interruption).await
+}
+
+/// The same, and then the tries of `sequel` on the same cluster.
+pub async fn run_with<'a>(
+    sequel: Option<&'a mut dyn Sequel>,
+    plan: &'a Plan,
+    settings: &'a Settings,
+    mut report: Report,
+    output: &'a Output,
+    observer: &'a dyn Observer,
     interruption: impl Future<Output = u8>,
 ) -> Report {
     let started = Instant::now();
@@ -111,6 +128,7 @@ pub async fn run(
         build: None,
         stop: CancellationToken::new(),
         failed_lane: None,
+        sequel,
     };
     if plan.pending().next().is_some() {
         let mut holdings = Holdings::default();

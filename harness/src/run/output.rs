@@ -6,9 +6,12 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::history::{History, HistoryError};
 use crate::report::compare::Comparison;
+use crate::report::exploration::FINDINGS;
 use crate::report::{self, Report, ReportError, SIGNATURE};
 
 pub const SCENARIOS: &str = "scenarios";
+/// The first line of a finding's file.
+pub const FINDING_MARK: &str = "# Written by rollcheck explore";
 const JUNIT: &str = "junit.xml";
 const SUMMARY: &str = "summary.md";
 const PAGE: &str = "report.html";
@@ -32,6 +35,8 @@ pub enum OutputError {
     NoReport(PathBuf),
     #[error("the report names `{0}` as a history, which is no place for one")]
     Stray(String),
+    #[error("{} is not rollcheck's, so it stays and that finding is not written; choose another --out", .0.display())]
+    Foreign(PathBuf),
     #[error("{}: {source}", path.display())]
     Report { path: PathBuf, source: ReportError },
     #[error("{}: {source}", path.display())]
@@ -124,6 +129,43 @@ impl Output {
         Ok(relative)
     }
 
+    pub fn finding(&self, stem: &str) -> PathBuf {
+        self.folder.join(FINDINGS).join(format!("{stem}.yaml"))
+    }
+
+    pub fn write_finding(&self, stem: &str, text: &str) -> Result<(), OutputError> {
+        let path = self.finding(stem);
+        if is_foreign(&path) {
+            return Err(OutputError::Foreign(path));
+        }
+        fs::create_dir_all(self.folder.join(FINDINGS)).map_err(writing(&path))?;
+        publish(&path, text)
+    }
+
+    /// Copies a finding from another output folder.
+    pub fn copy_finding(&self, from: &Path, stem: &str) -> Result<(), OutputError> {
+        if stem.contains('/') {
+            return Err(OutputError::Stray(stem.to_owned()));
+        }
+        self.write_finding(
+            stem,
+            &read(&from.join(FINDINGS).join(format!("{stem}.yaml")))?,
+        )
+    }
+
+    /// Apart from `claim`, since a run into this folder may be of one of them.
+    pub fn withdraw_findings(&self) -> Result<(), OutputError> {
+        let folder = self.folder.join(FINDINGS);
+        let paths = fs::read_dir(&folder).into_iter().flatten().flatten();
+        for path in paths.map(|entry| entry.path()) {
+            if read(&path).is_ok_and(|text| text.starts_with(FINDING_MARK)) {
+                fs::remove_file(&path).map_err(writing(&path))?;
+            }
+        }
+        let _ = fs::remove_dir(folder);
+        Ok(())
+    }
+
     /// A folder for each run, since we can't tell which files in an old one are ours.
     pub fn cluster_logs(&self, started: jiff::Timestamp) -> PathBuf {
         self.folder.join(format!(
@@ -208,7 +250,11 @@ fn is_foreign(path: &Path) -> bool {
     let start = String::from_utf8_lossy(&start);
     opened.map_or_else(
         |error| error.kind() != io::ErrorKind::NotFound,
-        |_| !start.contains(SIGNATURE) && !start.contains("\n  \"rollcheck\": \""),
+        |_| {
+            !start.contains(SIGNATURE)
+                && !start.starts_with(FINDING_MARK)
+                && !start.contains("\n  \"rollcheck\": \"")
+        },
     )
 }
 

@@ -37,6 +37,8 @@ pub struct Plan {
     pub suites: BTreeMap<String, String>,
     pub shard: Option<Shard>,
     pub warnings: Vec<String>,
+    /// Those that a sequel's tries may ask for.
+    pub more_versions: BTreeSet<String>,
 }
 
 impl Plan {
@@ -101,6 +103,7 @@ impl Plan {
                 .collect(),
             warnings: selection.warnings(&cases),
             shard: selection.apply(&mut cases),
+            more_versions: BTreeSet::new(),
             profile,
             cases,
         })
@@ -108,7 +111,9 @@ impl Plan {
 
     /// The images that its pods can come to use, each as `name:tag`.
     pub fn pod_images(&self) -> BTreeSet<String> {
-        let of = |(_, planned): (usize, &Planned)| pod_images(&planned.scenario, &self.profile);
+        let of = |(_, planned): (usize, &Planned)| {
+            pod_images(&planned.scenario, &self.profile, &self.more_versions)
+        };
         self.pending().flat_map(of).collect()
     }
 

@@ -10,12 +10,13 @@ use tokio_util::sync::CancellationToken;
 use super::lane::Finished;
 use super::output::Output;
 use super::plan::Plan;
-use super::scheduler::Progress;
+use super::scheduler::{Director, Progress};
+use super::sequel::{Evidence, Sequel};
 use super::waves::Try;
 use super::{Observer, OnFailure, Settings};
-use crate::check::Finding;
+use crate::check::{Finding, Verdict, judge};
 use crate::controller::Log;
-use crate::history::Redactor;
+use crate::history::{History, Redactor};
 use crate::report::provenance::Build;
 use crate::report::{Attempt, Outcome, Problem, Report};
 use crate::tenant::LANE_PREFIX;
@@ -34,11 +35,20 @@ pub struct Results<'a> {
     /// Cancelled at the first failure, if the run is to end there.
     pub stop: CancellationToken,
     pub failed_lane: Option<String>,
+    pub sequel: Option<&'a mut dyn Sequel>,
 }
 
-impl Results<'_> {
-    pub fn take(&mut self, progress: Progress) {
+impl Director for Results<'_> {
+    fn more(&mut self) -> Vec<Try> {
+        let more = self.sequel.iter_mut().flat_map(|sequel| sequel.more());
+        more.map(Try::from).collect()
+    }
+
+    fn take(&mut self, progress: Progress) {
         let exit = match progress {
+            Progress::Finished(one, finished) if one.is_extra => {
+                return self.pass_on(&one, *finished);
+            }
             Progress::Finished(one, finished) => return self.add(&one, *finished),
             Progress::Exited { exit, is_known } => Some(exit).filter(|_| !is_known),
         };
@@ -57,7 +67,9 @@ impl Results<'_> {
             );
         }
     }
+}
 
+impl Results<'_> {
     pub fn problem(&mut self, outcome: Outcome, name: &str, mut message: String) {
         self.redactor.lock().text(&mut message);
         self.report.problems.push(Problem {
@@ -67,14 +79,13 @@ impl Results<'_> {
         });
     }
 
-    fn add(
-        &mut self,
-        one: &Try,
+    fn evidence(
+        &self,
         Finished {
             mut history,
             started,
         }: Finished,
-    ) {
+    ) -> Evidence {
         let lane = &history.header.lane;
         let concerns_lane = |line: &str| line.contains(lane) || !line.contains(LANE_PREFIX);
         let mut log = String::new();
@@ -86,7 +97,20 @@ impl Results<'_> {
         redactor.text(&mut log);
         // Before it is judged, so that `check` later judges the very same.
         redactor.history(&mut history);
-        drop(redactor);
+        Evidence { history, log }
+    }
+
+    fn pass_on(&mut self, one: &Try, finished: Finished) {
+        let History { header, entries } = &finished.history;
+        let verdict = judge(&one.scenario, &one.rollout, header, entries);
+        let evidence = (verdict != Verdict::Passed).then(|| self.evidence(finished));
+        if let Some(sequel) = &mut self.sequel {
+            sequel.ended(one.case, &verdict, evidence);
+        }
+    }
+
+    fn add(&mut self, one: &Try, finished: Finished) {
+        let Evidence { history, log } = self.evidence(finished);
         let planned = &self.plan.cases[one.case];
         let attempt = match self
             .output
@@ -99,6 +123,9 @@ impl Results<'_> {
                 attempt
             }
         };
+        if let Some(sequel) = &mut self.sequel {
+            sequel.planned(one.case, &history, attempt.outcome == Outcome::Passed);
+        }
         let ends_run =
             self.settings.on_failure != OnFailure::GoOn && one.is_failed_by(&attempt.findings);
         let case = &mut self.report.cases[one.case];
@@ -117,18 +144,7 @@ impl Results<'_> {
     fn conclude(&mut self, index: usize, strict: bool) {
         let (case, lines) = (&mut self.report.cases[index], &self.plan.cases[index].lines);
         case.conclude(&self.plan.profile.known_failures, strict);
-        let step = case
-            .first_finding()
-            .and_then(|finding| finding.step.checked_sub(1));
-        case.line = step
-            .and_then(|step| lines.get(step).or(lines.last()))
-            .copied();
-        let shown = case.shown_try().map(|attempt| attempt.history.clone());
-        for attempt in &mut case.tries {
-            attempt
-                .chart
-                .take_if(|_| shown.as_ref() != Some(&attempt.history));
-        }
+        case.point_at(lines);
     }
 
     /// Gives the cases that were cut short what verdict their finished tries allow.

@@ -19,7 +19,9 @@ use crate::spec::{Disruption, Signal};
 pub struct Scheduler<'a> {
     stage: Arc<Stage>,
     controller: Subject,
-    report: &'a mut dyn FnMut(Progress),
+    director: &'a mut dyn Director,
+    /// Each lane that still waits for a job holds a copy.
+    queued: Arc<()>,
     lanes: JoinSet<(Try, Ending)>,
     lanes_begun: usize,
     arrivals: (
@@ -31,6 +33,12 @@ pub struct Scheduler<'a> {
     halt: CancellationToken,
     /// Clients back off further each time that a watch ends, until they are restarted.
     has_lost_watches: bool,
+}
+
+pub trait Director {
+    fn take(&mut self, progress: Progress);
+    /// Further tries, if there are any just now.
+    fn more(&mut self) -> Vec<Try>;
 }
 
 pub enum Progress {
@@ -49,15 +57,12 @@ enum Break {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(
-        stage: Arc<Stage>,
-        controller: Subject,
-        report: &'a mut dyn FnMut(Progress),
-    ) -> Self {
+    pub fn new(stage: Arc<Stage>, controller: Subject, director: &'a mut dyn Director) -> Self {
         Self {
             stage,
             controller,
-            report,
+            director,
+            queued: Arc::default(),
             lanes: JoinSet::new(),
             lanes_begun: 0,
             arrivals: mpsc::unbounded_channel(),
@@ -67,18 +72,32 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    pub async fn run(&mut self, tries: Vec<Try>, limits: Limits) -> Result<(), ControllerError> {
+    /// With `has_sequel`, it goes on for as long as the director has more.
+    pub async fn run(
+        &mut self,
+        tries: Vec<Try>,
+        limits: Limits,
+        has_sequel: bool,
+    ) -> Result<(), ControllerError> {
         let mut queue = VecDeque::from(waves(tries, limits));
         loop {
-            let next = queue.pop_front();
-            let (is_last, is_alone) = (
-                next.is_none(),
-                next.as_ref().is_some_and(|wave| wave.is_alone),
-            );
-            let mut unstarted = Vec::new();
-            let outcome = match next {
-                Some(wave) => self.wave(wave, &mut unstarted).await,
-                None => self.finish().await,
+            let (mut is_last, mut is_alone, mut unstarted) = (false, false, Vec::new());
+            let outcome = if let Some(wave) = queue.pop_front() {
+                is_alone = wave.is_alone;
+                self.wave(wave, &mut unstarted).await
+            } else {
+                let more = if has_sequel {
+                    self.more(limits).await
+                } else {
+                    Ok(Vec::new())
+                };
+                match more {
+                    Ok(more) if more.is_empty() => {
+                        is_last = true;
+                        self.finish().await
+                    }
+                    more => more.map(|more| queue.extend(waves(more, limits))),
+                }
             };
             match outcome {
                 Ok(()) if is_last => return Ok(()),
@@ -101,6 +120,20 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// Asks for more whenever there is room, until there is none and no lane could give rise to any.
+    async fn more(&mut self, limits: Limits) -> Result<Vec<Try>, Break> {
+        self.until(|scheduler| scheduler.lanes.len() <= limits.jobs)
+            .await?;
+        loop {
+            let (more, running) = (self.director.more(), self.lanes.len());
+            if !more.is_empty() || running == 0 {
+                return Ok(more);
+            }
+            self.until(|scheduler| scheduler.lanes.len() < running)
+                .await?;
+        }
+    }
+
     /// Ends the lanes where they stand, and leaves the controller as it is.
     pub async fn give_up(mut self) -> Subject {
         self.lanes.shutdown().await;
@@ -119,6 +152,11 @@ impl<'a> Scheduler<'a> {
         if wave.is_alone || needs_restart {
             self.drain().await?;
         }
+        // Lanes that wait for all the others must not take the jobs that those still need.
+        if !wave.disruptions.is_empty() {
+            self.until(|scheduler| Arc::strong_count(&scheduler.queued) == 1)
+                .await?;
+        }
         if needs_restart {
             self.stop(Signal::Kill).await.map_err(Break::Fatal)?;
         }
@@ -128,10 +166,11 @@ impl<'a> Scheduler<'a> {
             let link = Link {
                 arrivals: self.arrivals.0.clone(),
                 halt: self.halt.clone(),
+                queued: Some(Arc::clone(&self.queued)),
             };
             let (stage, number) = (Arc::clone(&self.stage), self.lanes_begun);
             self.lanes.spawn(async move {
-                let ending = Box::pin(lane::run(&stage, &one, number, &link)).await;
+                let ending = Box::pin(lane::run(&stage, &one, number, link)).await;
                 (one, ending)
             });
         }
@@ -223,7 +262,7 @@ impl<'a> Scheduler<'a> {
                 Some(arrival) = self.arrivals.1.recv() => self.waiting.push(arrival),
                 Some(joined) = self.lanes.join_next() => {
                     if let (one, Ending::Finished(finished)) = resume(joined) {
-                        (self.report)(Progress::Finished(one, finished));
+                        self.director.take(Progress::Finished(one, finished));
                     }
                 }
             }
@@ -244,11 +283,11 @@ impl<'a> Scheduler<'a> {
         while let Some(joined) = self.lanes.join_next().await {
             match resume(joined) {
                 (one, Ending::Finished(finished)) => {
-                    (self.report)(Progress::Finished(one, finished));
+                    self.director.take(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(finished)) if is_conclusive => {
                     is_known = one.may_exit();
-                    (self.report)(Progress::Finished(
+                    self.director.take(Progress::Finished(
                         one,
                         Box::new(finished.blamed_for(&exit)),
                     ));
@@ -257,7 +296,7 @@ impl<'a> Scheduler<'a> {
                 (one, Ending::Halted(finished))
                     if matches!(check(&finished.history), Verdict::Failed(_)) =>
                 {
-                    (self.report)(Progress::Finished(one, finished));
+                    self.director.take(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(_)) => suspects.push(one),
                 (one, Ending::NotStarted) => unstarted.push(one),
@@ -265,7 +304,7 @@ impl<'a> Scheduler<'a> {
         }
         self.waiting.clear();
         while self.arrivals.1.try_recv().is_ok() {}
-        (self.report)(Progress::Exited { exit, is_known });
+        self.director.take(Progress::Exited { exit, is_known });
         suspects
     }
 }

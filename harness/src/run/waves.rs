@@ -12,8 +12,10 @@ use crate::spec::{Disruption, KEEPS_RUNNING, KnownFailure, Rollout, Scenario, St
 /// One run of one case.
 #[derive(Clone)]
 pub struct Try {
-    /// Its index in the plan, and its `suite/name`.
+    /// Its index in the plan, or its ticket if it is a sequel's.
     pub case: usize,
+    pub is_extra: bool,
+    /// Its `suite/name`.
     pub id: String,
     /// Counted from 0.
     pub number: u32,

@@ -12,9 +12,14 @@ use super::step::Step;
 
 /// Each as `name:tag`, within the repository. An action may put any version on any image that the
 /// profile or the scenario names, so these are all their combinations.
-pub fn pod_images(scenario: &Scenario, profile: &Profile) -> BTreeSet<String> {
+pub fn pod_images(
+    scenario: &Scenario,
+    profile: &Profile,
+    more_versions: &BTreeSet<String>,
+) -> BTreeSet<String> {
     let mut names = BTreeSet::from(HELD_IMAGES.map(str::to_owned));
     let mut tags = BTreeSet::from([Intent::FIRST_VERSION.to_owned()]);
+    tags.extend(more_versions.iter().cloned());
     let mut edits = 0;
     for step in &scenario.steps {
         match step {

@@ -59,6 +59,7 @@ pub use rollout::{Budget, Rollout};
 pub use rule::{Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
 pub use scenario::{Admission, Scenario, Variant};
 pub use sequence::Disruption;
+pub use shorthand::short_form;
 pub use site::{Hosting, Site};
 pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, PREVIOUS, Pace, Signal, Step};
 pub use template::Template;

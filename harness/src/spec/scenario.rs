@@ -38,6 +38,9 @@ pub struct Scenario {
     /// The features that it needs, beside those that its steps imply.
     #[serde(default)]
     pub requires: Vec<Feature>,
+    /// The profile's strategies that it is for, if not all that have those features.
+    #[serde(default)]
+    pub strategies: Vec<String>,
     /// Expanded before the rest is read; it stands here to be suggested for a misspelt key.
     #[serde(default, rename = "matrix")]
     _matrix: (),
@@ -210,7 +213,9 @@ fn combinations(matrix: &Document) -> Result<Vec<Map<String, Value>>, SpecError>
         let values: Vec<Value> = axis.decode()?;
         let names: BTreeSet<String> = values.iter().map(text_of).collect();
         if key == "strategy" {
-            return Err(axis.error("strategies come from the profile; choose them with `requires`"));
+            return Err(axis.error(
+                "strategies come from the profile; choose them with `requires` or `strategies`",
+            ));
         } else if values.is_empty() || values.iter().any(|v| v.is_object() || v.is_array()) {
             return Err(axis.error(format!(
                 "`{key}` needs a list of strings, numbers or booleans"

@@ -1,6 +1,6 @@
 //! The short forms in which steps can be written, and in which messages show them.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::document::{Content, Document};
 use super::error::{SpecError, suggest};
@@ -108,29 +108,36 @@ pub(super) fn expand(step: &mut Document) -> Result<(), SpecError> {
     Ok(())
 }
 
-/// An expanded step on one line, in its short form where it has one.
-pub(super) fn describe(step: &Value) -> String {
+/// An expanded step, in its short form where it has one.
+pub fn short_form(step: &Value) -> Value {
     let Some((name, argument)) = step.as_object().and_then(|step| step.iter().next()) else {
-        return step.to_string();
+        return step.clone();
     };
     match (argument.as_object(), key_of(name)) {
-        (Some(keys), _) if keys.is_empty() => name.clone(),
+        (Some(keys), _) if keys.is_empty() => name.as_str().into(),
         (Some(keys), Some(key)) if keys.len() == 1 && keys.contains_key(key) => {
-            format!("{name}: {}", flow(&keys[key]))
+            serde_json::json!({name: keys[key]})
         }
-        _ => format!("{name}: {}", flow(argument)),
+        _ => step.clone(),
     }
+}
+
+/// The same, on one line.
+pub(super) fn describe(step: &Value) -> String {
+    match short_form(step) {
+        Value::Object(fields) => entries(&fields),
+        name => flow(&name),
+    }
+}
+
+fn entries(fields: &Map<String, Value>) -> String {
+    let entry = |(key, value): (&String, &Value)| format!("{key}: {}", flow(value));
+    fields.iter().map(entry).collect::<Vec<_>>().join(", ")
 }
 
 fn flow(value: &Value) -> String {
     match value {
-        Value::Object(fields) => {
-            let fields: Vec<String> = fields
-                .iter()
-                .map(|(k, v)| format!("{k}: {}", flow(v)))
-                .collect();
-            format!("{{{}}}", fields.join(", "))
-        }
+        Value::Object(fields) => format!("{{{}}}", entries(fields)),
         Value::Array(items) => format!(
             "[{}]",
             items.iter().map(flow).collect::<Vec<_>>().join(", ")

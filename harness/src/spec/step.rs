@@ -127,6 +127,10 @@ impl Step {
         )
     }
 
+    pub fn awaits_crash(&self) -> bool {
+        matches!(self, Self::Until(condition) if condition.reads("crashed"))
+    }
+
     /// Whether the scenario proves nothing unless this step has an effect.
     pub fn must_fire(&self) -> bool {
         self.aim().is_some()

@@ -22,6 +22,10 @@ impl Rollout {
         {
             return Some("needs units that are pods".to_owned());
         }
+        if !scenario.strategies.is_empty() && !scenario.strategies.contains(&self.strategy) {
+            let names = scenario.strategies.join("` or `");
+            return Some(format!("is for the strategy `{names}`"));
+        }
         let missing: Vec<String> = scenario
             .features()
             .difference(&self.features)

@@ -7,6 +7,7 @@ mod controllers;
 mod engine;
 mod evidence;
 mod existing;
+mod exploring;
 mod field;
 mod harness;
 mod installing;

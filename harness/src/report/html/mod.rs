@@ -56,7 +56,8 @@ pub fn escape(text: &str) -> String {
 
 pub fn html(report: &Report) -> String {
     let title = escape(&format!("{} {}", report.profile, text::verdict(report)));
-    let totals = escape(&text::totals(report));
+    let explored = each(&report.explored, |all| format!(". {}", all.headline()));
+    let totals = escape(&(text::totals(report) + &explored));
     let [style, script] = [STYLE, SCRIPT].map(|source| STANDARD.encode(Sha256::digest(source)));
     let problems = each(&report.problems, |problem| {
         format!(

@@ -32,6 +32,12 @@ pub fn summary(report: &Report) -> String {
         ),
         format!("Result for {}", prose(&text::totals(report))),
     ];
+    opening.extend(
+        report
+            .explored
+            .iter()
+            .map(|explored| prose(&explored.headline())),
+    );
     opening.extend(problems(
         report
             .problems

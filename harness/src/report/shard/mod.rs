@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::exploration::{Explored, FINDINGS};
 use super::provenance::{Pair, Topic};
-use super::{Case, Report};
+use super::{Case, Outcome, Report};
 
 const MOST_SHARDS: usize = 10_000;
 
@@ -142,8 +143,10 @@ pub fn merge(reports: &[(String, Report)]) -> Result<Report, MergeError> {
             .map(|(.., report)| *report)
             .collect::<Vec<_>>(),
     );
-    let found = merged.cases.chunk_by(|a, b| a.id() == b.id()).count();
-    if found != model.all_cases || found != merged.cases.len() {
+    let is_planned = |case: &&Case| merged.explored.is_none() || case.suite != FINDINGS;
+    let planned: Vec<&Case> = merged.cases.iter().filter(is_planned).collect();
+    let found = planned.chunk_by(|a, b| a.id() == b.id()).count();
+    if found != model.all_cases || found != planned.len() {
         return Err(MergeError::Incomplete {
             found,
             planned: model.all_cases,
@@ -195,12 +198,38 @@ fn join(model: &Report, reports: &[&Report]) -> Report {
         signal: all().find_map(|report| report.signal),
         problems: all().flat_map(|report| report.problems.clone()).collect(),
         cases: all().flat_map(|report| report.cases.clone()).collect(),
+        explored: all()
+            .filter_map(|report| report.explored.clone())
+            .reduce(Explored::join),
         ..model.clone()
     };
+    if merged.explored.is_some() {
+        keep_worst(&mut merged);
+    }
     merged.cases.sort_by_cached_key(Case::id);
     let restarts = all().filter_map(|report| report.provenance.unasked_restarts);
     merged.provenance.unasked_restarts = restarts.reduce(u32::saturating_add);
     let longest = all().map(|report| report.seconds).fold(0.0, f64::max);
     merged.finish(Duration::try_from_secs_f64(longest).unwrap_or_default());
     merged
+}
+
+/// Every shard of an exploration has all the clean runs, and several can have one finding.
+fn keep_worst(merged: &mut Report) {
+    let key = |case: &Case| match case.suite.as_str() {
+        FINDINGS => format!("{FINDINGS}/{}", case.scenario),
+        _ => case.id(),
+    };
+    let worst = [Outcome::Failed, Outcome::Error, Outcome::KnownFailure];
+    let rank = |case: &Case| worst.iter().take_while(|one| **one != case.outcome).count();
+    merged
+        .cases
+        .sort_by_cached_key(|case| (key(case), rank(case)));
+    merged.cases.dedup_by_key(|case| key(case));
+    for found in merged.explored.iter_mut().flat_map(|all| &mut all.findings) {
+        let is_its = |case: &&Case| format!("{}.yaml", key(case)) == found.file;
+        if let Some(case) = merged.cases.iter().find(is_its) {
+            found.case = case.id();
+        }
+    }
 }

@@ -22,6 +22,9 @@ impl Lane<'_> {
         if self.rollout.profile.site.has_real_nodes() {
             return self.vacate_nodes().await;
         }
+        if self.one.is_extra {
+            return self.sweep().await;
+        }
         let controller = self.rollout.profile.controller.as_ref();
         if self.journal.world.shortfalls().is_empty()
             && !controller.is_some_and(|controller| controller.remove_finished)
@@ -38,6 +41,23 @@ impl Lane<'_> {
             .filter(|kind| !self.stage.recorder.resource(kind).namespaced);
         for kind in workload.into_iter().chain(unbound) {
             self.delete_all(kind).await;
+        }
+    }
+
+    /// Leaves nothing, or after thousands of tries each start of the controller would take minutes.
+    async fn sweep(&self) {
+        let mut kinds: Vec<&Kind> = self.kinds.iter().collect();
+        kinds.retain(|kind| self.journal.world.objects(&kind.kind).next().is_some());
+        // Owners go first, or they would make the rest again.
+        kinds.sort_by_key(|kind| {
+            (
+                **kind != self.rollout.workload_kind,
+                kind.api_version == "v1",
+            )
+        });
+        for kind in kinds {
+            self.delete_with(kind, &json!({"gracePeriodSeconds": 0}))
+                .await;
         }
     }
 
@@ -61,6 +81,10 @@ impl Lane<'_> {
     }
 
     async fn delete_all(&self, kind: &Kind) {
+        self.delete_with(kind, &Value::Null).await;
+    }
+
+    async fn delete_with(&self, kind: &Kind, options: &Value) {
         const TRIES: u32 = 20;
         let (resource, lane) = (self.stage.recorder.resource(kind), &self.name);
         let mut collection = resource.within(lane);
@@ -68,12 +92,7 @@ impl Lane<'_> {
             collection = format!("{collection}?labelSelector={LANE_LABEL}%3D{lane}");
         }
         for _ in 0..TRIES {
-            let deleted = self
-                .stage
-                .tenant
-                .api
-                .delete(&collection, &Value::Null)
-                .await;
+            let deleted = self.stage.tenant.api.delete(&collection, options).await;
             if !deleted.is_err_and(|error| error.code() == Some(500)) {
                 return;
             }

@@ -39,6 +39,8 @@ use crate::spec::{Admission, EvalError, Intent, Kind, LANE_LABEL, Rollout, Scena
 pub struct Link {
     pub arrivals: mpsc::UnboundedSender<Arrival>,
     pub halt: CancellationToken,
+    /// Dropped once the lane has its job.
+    pub queued: Option<Arc<()>>,
 }
 
 /// A lane has come to its wave's next disruption. The reply says whether that took effect.
@@ -116,13 +118,14 @@ struct Lane<'a> {
     last_poll: Instant,
 }
 
-pub async fn run(stage: &Stage, one: &Try, number: usize, link: &Link) -> Ending {
+pub async fn run(stage: &Stage, one: &Try, number: usize, mut link: Link) -> Ending {
     // Lanes that wait for each other can't also wait for each other's turns.
     let admission = stage.admit(one.causes_retries() && one.scenario.disruptions().is_empty());
     let Some([job, _turn]) = link.halt.run_until_cancelled(admission).await else {
         return Ending::NotStarted;
     };
-    let mut lane = Lane::open(stage, one, stage.tenant.lane(number), link, job);
+    link.queued = None;
+    let mut lane = Lane::open(stage, one, stage.tenant.lane(number), &link, job);
     let outcome = link.halt.run_until_cancelled(lane.play()).await;
     let last = match &outcome {
         None => None,

@@ -70,7 +70,13 @@ impl Lane<'_> {
             Step::Scrape => return self.scrape().await,
             Step::Write(write) => return self.write_object(write).await,
             Step::Break(breakage) => return self.break_units(breakage).await,
-            Step::Until(condition) => return self.wait(Goal::Holds(condition)).await,
+            Step::Until(condition) => {
+                self.wait(Goal::Holds(condition)).await?;
+                // A crash that came later would have no restart to follow it.
+                if step.awaits_crash() && !self.journal.world.crashed && !self.is_down {
+                    return Err(Stop::Recorded);
+                }
+            }
             Step::Sees(_) => return self.wait(Goal::Seen).await,
             Step::Expect(_) => return self.wait(Goal::Rest).await,
             Step::Stays(stays) => {

@@ -1,0 +1,244 @@
+//! Feeds a run with tries, and keeps count of what comes of them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::Exploration;
+use super::agenda::Agenda;
+use super::base::Base;
+use super::findings::Writer;
+use super::inquiry::{Exhibit, Failure, Inquiry, Purpose};
+use super::recipe::{Made, Recipe};
+use crate::check::Verdict;
+use crate::history::History;
+use crate::report::Report;
+use crate::report::exploration::{Explored, Tally, TryKind};
+use crate::run::{Evidence, Extra, Observer, OnFailure, Sequel, Settings};
+use crate::spec::KEEPS_RUNNING;
+
+/// More tries than this with no verdict are only counted.
+const MOST_UNJUDGED: usize = 5;
+
+pub struct Explorer<'a> {
+    exploration: &'a Exploration,
+    settings: &'a Settings,
+    observer: &'a dyn Observer,
+    started: Instant,
+    /// Each with the clean runs that it still lacks. One that fails a run is dropped.
+    learning: BTreeMap<usize, (Base, u32)>,
+    /// `None` until the clean runs are over.
+    agenda: Option<Agenda>,
+    points: BTreeSet<String>,
+    /// By ticket, each with the inquiry that it is for.
+    running: HashMap<usize, (Made, Option<(usize, Purpose)>)>,
+    tickets: usize,
+    tallies: BTreeMap<TryKind, Tally>,
+    inquiries: Vec<Inquiry>,
+    unjudged: Vec<(Made, Evidence)>,
+    /// A new failure has ended the search, as `--fail-fast` asks.
+    is_cut_short: bool,
+}
+
+impl<'a> Explorer<'a> {
+    pub fn new(
+        bases: Vec<(usize, Base)>,
+        exploration: &'a Exploration,
+        settings: &'a Settings,
+        observer: &'a dyn Observer,
+    ) -> Self {
+        let lacking = |(index, base)| (index, (base, settings.repeat.get()));
+        Self {
+            exploration,
+            settings,
+            observer,
+            started: Instant::now(),
+            learning: bases.into_iter().map(lacking).collect(),
+            agenda: None,
+            points: BTreeSet::new(),
+            running: HashMap::new(),
+            tickets: 0,
+            tallies: BTreeMap::new(),
+            inquiries: Vec::new(),
+            unjudged: Vec::new(),
+            is_cut_short: false,
+        }
+    }
+
+    fn plan(&mut self) -> Agenda {
+        let learnt = std::mem::take(&mut self.learning).into_values();
+        let clean = learnt.filter(|(_, lacking)| *lacking == 0);
+        let bases: Vec<Arc<Base>> = clean.map(|(base, _)| Arc::new(base)).collect();
+        let agenda = Agenda::new(&bases, &self.exploration.options);
+        for base in &bases {
+            for stretch in &base.stretches {
+                let name =
+                    |point| format!("{}, step {}: {point}", base.case.id(), stretch.wait + 1);
+                self.points.extend(stretch.points.iter().map(name));
+            }
+        }
+        for recipe in agenda.left() {
+            self.tally(recipe).left_over += 1;
+        }
+        let (points, tries) = (self.points.len(), agenda.left().count());
+        self.observer
+            .tell(&format!("Exploring {points} points, in {tries} tries"));
+        agenda
+    }
+
+    fn tally(&mut self, recipe: &Recipe) -> &mut Tally {
+        self.tallies.entry(recipe.upset.kind()).or_default()
+    }
+
+    fn ticket(&mut self, made: Made, inquiry: Option<(usize, Purpose)>) -> Extra {
+        self.tickets += 1;
+        let rule = inquiry.map(|(index, _)| self.inquiries[index].best.cause.rule.as_str());
+        let extra = Extra {
+            ticket: self.tickets,
+            name: made.recipe.to_string(),
+            scenario: Arc::clone(&made.scenario),
+            rollout: Arc::clone(&made.recipe.base.rollout),
+            may_exit: rule == Some(KEEPS_RUNNING),
+        };
+        self.running.insert(self.tickets, (made, inquiry));
+        extra
+    }
+
+    fn tried(&mut self, made: Made, verdict: &Verdict, evidence: Option<Evidence>) {
+        let action_step = made.action_step;
+        let tally = self.tally(&made.recipe);
+        tally.left_over -= 1;
+        match verdict {
+            Verdict::Passed | Verdict::Failed(_) => tally.tried += 1,
+            // Such as the deletion of a unit when there is none yet.
+            Verdict::Error(error) if error.is_empty_pass() || Some(error.step) == action_step => {
+                tally.not_reached += 1;
+                return;
+            }
+            Verdict::Error(_) => tally.no_verdict += 1,
+        }
+        match (verdict, evidence) {
+            (Verdict::Error(_), Some(evidence)) if self.unjudged.len() < MOST_UNJUDGED => {
+                self.unjudged.push((made, evidence));
+            }
+            (_, evidence) => {
+                if let Some(failure) = failure(verdict, evidence) {
+                    self.failed(Exhibit::new(made, failure));
+                }
+            }
+        }
+    }
+
+    /// Opens an inquiry, unless one covers it. A known failure covers only its very like, or it
+    /// could hide a new one.
+    fn failed(&mut self, exhibit: Exhibit) {
+        let (recipe, listed) = (&exhibit.made.recipe, &self.exploration.listed);
+        let covers = |inquiry: &&mut Inquiry| {
+            let (first, first_cause) = &inquiry.origin;
+            let is_new_and_sure = inquiry.best.recurred > 0 && inquiry.known(listed).is_none();
+            first.base.rollout.strategy == recipe.base.rollout.strategy
+                && (*first_cause == exhibit.cause
+                    || inquiry.best.cause == exhibit.cause
+                    || (is_new_and_sure && inquiry.best.cause.is_within(&exhibit.cause)))
+        };
+        if let Some(inquiry) = self.inquiries.iter_mut().find(covers) {
+            return inquiry.alike.push(recipe.to_string());
+        }
+        if let Some(agenda) = &mut self.agenda {
+            agenda.postpone(|other| other.is_like(recipe));
+        }
+        self.observer
+            .note(&format!("Broke `{}`: {recipe}", exhibit.cause.rule));
+        self.inquiries.push(Inquiry::new(exhibit));
+    }
+
+    fn settled(&mut self, index: usize) {
+        let inquiry = &self.inquiries[index];
+        let is_known = inquiry.known(&self.exploration.listed).is_some();
+        self.is_cut_short |=
+            self.settings.on_failure != OnFailure::GoOn && (!is_known || self.settings.strict);
+        self.observer.tell(&format!(
+            "{} {:>5.1}s  {}: {}",
+            if is_known { "KNOWN" } else { "FOUND" },
+            self.started.elapsed().as_secs_f64(),
+            inquiry.best.cause.name(),
+            inquiry.standing()
+        ));
+    }
+
+    pub fn conclude(self, mut writer: Writer<'_>, report: &mut Report) {
+        let (cases, findings): (Vec<_>, _) = writer.findings(self.inquiries).into_iter().unzip();
+        report.cases.extend(cases);
+        for (made, evidence) in self.unjudged {
+            report.cases.push(writer.unjudged(&made, evidence));
+        }
+        report.explored = Some(Explored {
+            points: self.points,
+            tries: self.tallies,
+            findings,
+        });
+    }
+}
+
+fn failure(verdict: &Verdict, evidence: Option<Evidence>) -> Option<Failure> {
+    let finding = verdict
+        .findings()
+        .iter()
+        .find(|one| one.blames_controller());
+    Some(Failure {
+        finding: finding?.clone(),
+        evidence: evidence?,
+    })
+}
+
+impl Sequel for Explorer<'_> {
+    fn planned(&mut self, case: usize, history: &History, has_passed: bool) {
+        if !has_passed {
+            self.learning.remove(&case);
+        } else if let Some((base, lacking)) = self.learning.get_mut(&case) {
+            base.learn(history);
+            *lacking -= 1;
+        }
+    }
+
+    fn more(&mut self) -> Vec<Extra> {
+        if self.agenda.is_none() {
+            self.agenda = Some(self.plan());
+        }
+        if self.is_cut_short {
+            return Vec::new();
+        }
+        let mut runs = Vec::new();
+        for (index, inquiry) in self.inquiries.iter_mut().enumerate() {
+            let round = inquiry.next_round().into_iter();
+            runs.extend(round.map(|(purpose, made)| (made, Some((index, purpose)))));
+        }
+        let jobs = self.settings.jobs.get();
+        let batch = self.agenda.iter_mut().flat_map(|agenda| agenda.next(jobs));
+        runs.extend(batch.filter_map(|recipe| Some((recipe.make()?, None))));
+        let ticket = |(made, inquiry)| self.ticket(made, inquiry);
+        runs.into_iter().map(ticket).collect()
+    }
+
+    fn ended(&mut self, ticket: usize, verdict: &Verdict, evidence: Option<Evidence>) {
+        match self.running.remove(&ticket) {
+            Some((made, Some((index, purpose)))) => {
+                self.inquiries[index].ran(purpose, made, failure(verdict, evidence));
+                if self.inquiries[index].is_over {
+                    self.settled(index);
+                }
+            }
+            Some((made, None)) => self.tried(made, verdict, evidence),
+            None => {}
+        }
+        let all: Tally = self.tallies.values().sum();
+        self.observer
+            .advanced(all.planned() - all.left_over, all.planned());
+    }
+
+    fn last_moment(&self) -> Option<Instant> {
+        let budget = self.exploration.options.budget;
+        budget.map(|budget| self.started + budget)
+    }
+}

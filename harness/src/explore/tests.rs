@@ -1,0 +1,285 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rstest::rstest;
+
+use super::Options;
+use super::agenda::Agenda;
+use super::base::{Base, obstacle};
+use super::cause::{Cause, listed};
+use super::inquiry::{Exhibit, Failure, Inquiry};
+use super::point::{Aim, Point};
+use super::recipe::{Made, Recipe};
+use super::upset::{Fault, Missed, Upset, UserAction};
+use crate::check::Finding;
+use crate::history::{Header, History};
+use crate::report::exploration::TryKind;
+use crate::report::shard::Part;
+use crate::run::{Evidence, Plan, Selection, catalog};
+use crate::spec::{Moment, Site};
+
+const UPDATE: &str = "legacy-compatibility/update[strategy=rolling]";
+
+fn point(skip: u32) -> Point {
+    let aim = Aim::Named("takes-down".into());
+    Point { skip, aim }
+}
+
+/// As if each `until` had had three take-downs and a status write.
+fn base(profile: &str, id: &str) -> Arc<Base> {
+    let selection = Selection {
+        suites: vec![id.split('/').next().unwrap().into()],
+        ..Selection::default()
+    };
+    let plan = Plan::new(catalog::profile(profile, &[]).unwrap(), &[], &selection).unwrap();
+    let planned = plan.cases.into_iter().find(|one| one.case.id() == id);
+    let planned = planned.unwrap();
+    let mut base = Base::new(planned.case, planned.scenario, planned.rollout);
+    let aim = Aim::Plain {
+        verb: "update".into(),
+        resource: "deployments/status".into(),
+    };
+    for stretch in base.stretches.iter_mut().filter(|one| one.start < one.wait) {
+        stretch.points.extend((0..3).map(point));
+        stretch.points.insert(Point {
+            skip: 0,
+            aim: aim.clone(),
+        });
+    }
+    if profile == "deployment" {
+        base.peaks.insert("ReplicaSet".into(), 2);
+    }
+    Arc::new(base)
+}
+
+fn at(skip: u32, fault: Fault, action: Option<UserAction>) -> Upset {
+    Upset::At {
+        point: point(skip),
+        fault,
+        action,
+    }
+}
+
+fn in_update(upset: Upset) -> Made {
+    let recipe = Recipe::new(&base("deployment", UPDATE), 1, upset);
+    recipe.make().unwrap()
+}
+
+fn deadlock(skip: u32) -> Made {
+    in_update(at(
+        skip,
+        Fault::Crash(Moment::After),
+        Some(UserAction::ScaleDown),
+    ))
+}
+
+fn order(options: &Options) -> Vec<Recipe> {
+    let mut agenda = Agenda::new(&[base("deployment", UPDATE)], options);
+    let batches = std::iter::repeat_with(|| agenda.next(8));
+    batches
+        .take_while(|batch| !batch.is_empty())
+        .flatten()
+        .collect()
+}
+
+fn names(options: &Options) -> Vec<String> {
+    order(options).iter().map(Recipe::to_string).collect()
+}
+
+#[test]
+fn tries_read_as_scenarios() {
+    let upsets = [
+        at(1, Fault::Crash(Moment::Before), None),
+        at(0, Fault::Refuse(409), None),
+        at(0, Fault::Hold, Some(UserAction::Withdraw)),
+        at(
+            0,
+            Fault::Crash(Moment::After),
+            Some(UserAction::UpdateAgain),
+        ),
+        at(0, Fault::Hold, Some(UserAction::ScaleDown)),
+        Upset::Lag("ReplicaSet".into()),
+        Upset::Miss(Missed::Update),
+    ];
+    insta::assert_snapshot!(upsets.map(|upset| in_update(upset).text).join("\n"));
+}
+
+/// A try that can't be read is dropped, as one that the profile does not support is.
+#[rstest]
+#[case("deployment", UPDATE, [16, 24, 8, 6, 12, 44, 88])]
+#[case("reference", "legacy-compatibility/update[strategy=recreate]", [16, 24, 8, 4, 12, 48, 96])]
+#[case("reference", "component-order/in-turn[strategy=recreate]", [16, 24, 8, 4, 8, 32, 64])]
+fn every_try_that_applies_is_made(
+    #[case] profile: &str,
+    #[case] id: &str,
+    #[case] counts: [usize; 7],
+) {
+    let agenda = Agenda::new(&[base(profile, id)], &Options::default());
+    let mut found = BTreeMap::new();
+    for recipe in agenda.left() {
+        assert!(recipe.make().is_some(), "{recipe}");
+        *found.entry(recipe.upset.kind()).or_insert(0) += 1;
+    }
+    assert_eq!(found.into_values().collect::<Vec<_>>(), counts);
+}
+
+#[test]
+fn a_scenario_with_faults_is_no_base() {
+    let of = |id| {
+        let base = base("deployment", id);
+        obstacle(&base.scenario, &base.rollout)
+    };
+    assert_eq!(of(UPDATE), None);
+    assert!(of("restart-recovery/update-while-down[strategy=rolling]").is_some());
+}
+
+#[test]
+fn the_order_follows_the_seed_and_has_every_kind_early() {
+    let seeded = |seed| Options {
+        seed,
+        ..Options::default()
+    };
+    assert_eq!(names(&seeded(1)), names(&seeded(1)));
+    assert_ne!(names(&seeded(1)), names(&seeded(2)));
+    let all = order(&seeded(1));
+    let early: BTreeSet<TryKind> = all[..all.len() / 3]
+        .iter()
+        .map(|one| one.upset.kind())
+        .collect();
+    assert_eq!(early.len(), 7);
+}
+
+#[test]
+fn each_try_is_in_one_shard() {
+    let of = |index| Options {
+        shard: Some(Part { index, count: 3 }),
+        ..Options::default()
+    };
+    let (mut joined, mut all) = (
+        [1, 2, 3].map(|index| names(&of(index))).concat(),
+        names(&Options::default()),
+    );
+    joined.sort();
+    all.sort();
+    assert_eq!(joined, all);
+}
+
+#[rstest]
+#[case(
+    Fault::Crash(Moment::Before),
+    Some(UserAction::ScaleDown),
+    "until",
+    true
+)]
+#[case(
+    Fault::Crash(Moment::Before),
+    Some(UserAction::ScaleDown),
+    "within-budget",
+    false
+)]
+#[case(
+    Fault::Crash(Moment::Before),
+    Some(UserAction::ScaleUp),
+    "until",
+    false
+)]
+#[case(Fault::Crash(Moment::Before), None, "until", false)]
+#[case(Fault::Hold, Some(UserAction::ScaleDown), "until", false)]
+fn a_known_failure_covers_only_its_like(
+    #[case] fault: Fault,
+    #[case] action: Option<UserAction>,
+    #[case] rule: &str,
+    #[case] is_known: bool,
+) {
+    let made = in_update(at(2, fault, action));
+    let rollout = &made.recipe.base.rollout;
+    let listed = listed(&rollout.profile, &[]).unwrap();
+    let cause = Cause::new(&made.scenario, rollout, rule, made.scenario.steps.len());
+    let link = cause
+        .among(&listed, rollout)
+        .and_then(|known| known.link.as_ref());
+    assert_eq!(link.is_some_and(|link| link.ends_with("102551")), is_known);
+}
+
+/// It gets stuck at its last `until`.
+fn stuck(made: &Made) -> Failure {
+    let steps = &made.scenario.steps;
+    let last = steps
+        .iter()
+        .rposition(|step| matches!(step, crate::spec::Step::Until(_)));
+    let header = Header {
+        version: Header::VERSION,
+        case: String::new(),
+        lane: String::new(),
+        started: jiff::Timestamp::UNIX_EPOCH,
+        seed: 1,
+        strategy: String::new(),
+        scenario: ().into(),
+        profile: ().into(),
+        site: Site::default(),
+    };
+    let history = History {
+        header,
+        entries: Vec::new(),
+    };
+    Failure {
+        evidence: Evidence {
+            history,
+            log: String::new(),
+        },
+        finding: Finding {
+            rule: "until".into(),
+            step: last.unwrap() + 1,
+            ..Finding::no_verdict(String::new())
+        },
+    }
+}
+
+fn inquire(mut fails: impl FnMut(&Made) -> bool) -> Inquiry {
+    let first = deadlock(2);
+    let failure = stuck(&first);
+    let mut inquiry = Inquiry::new(Exhibit::new(first, failure));
+    while !inquiry.is_over {
+        for (purpose, made) in inquiry.next_round() {
+            let failure = fails(&made).then(|| stuck(&made));
+            inquiry.ran(purpose, made, failure);
+        }
+    }
+    inquiry
+}
+
+#[test]
+fn a_finding_loses_all_that_it_does_not_need() {
+    let needs_crash_and_two = |made: &Made| {
+        let (replicas, skip) = (made.size().1, made.size().3);
+        made.text.contains("- crash:") && replicas >= 2 && skip < replicas
+    };
+    let best = inquire(needs_crash_and_two).best;
+    assert_eq!((best.recurred, best.repeats), (3, 3));
+    assert_eq!(best.cause.name(), "crash-update-breaks-until");
+    insta::assert_snapshot!(best.made.text);
+}
+
+#[test]
+fn one_that_does_not_recur_keeps_its_history() {
+    let inquiry = inquire(|_| false);
+    assert_eq!(inquiry.standing(), "It did not recur in 3 more runs.");
+    assert_eq!(inquiry.best.made.text, deadlock(2).text);
+    assert_eq!(inquiry.best.failures.len(), 1);
+}
+
+#[test]
+fn a_smaller_one_that_fails_by_chance_does_not_take_its_place() {
+    let mut chances = 1;
+    let inquiry = inquire(|made| {
+        made.size().1 == 3 && made.size().0 == 3 || std::mem::take(&mut chances) > 0
+    });
+    assert_eq!(
+        (
+            inquiry.best.made.size().0,
+            inquiry.best.made.size().1,
+            inquiry.best.recurred
+        ),
+        (3, 3, 3)
+    );
+}
