@@ -321,7 +321,7 @@ impl<'a> Judge<'a> {
         let notes = explain::last_refusal(&self.entries[..self.position]);
         let waits_for_fault = ["crashed", "held", "refused"]
             .into_iter()
-            .any(|name| condition.reads(name));
+            .any(|name| condition.hangs_on(name));
         match self
             .unfired()
             .filter(|index| waits_for_fault && self.scenario.steps[*index].aim().is_some())

@@ -130,19 +130,10 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// Opens an inquiry, unless one covers it. A known failure covers only its very like, or it
-    /// could hide a new one.
     fn failed(&mut self, exhibit: Exhibit) {
         let (recipe, listed) = (&exhibit.made.recipe, &self.exploration.listed);
-        let covers = |inquiry: &&mut Inquiry| {
-            let (first, first_cause) = &inquiry.origin;
-            let is_new_and_sure = inquiry.best.recurred > 0 && inquiry.known(listed).is_none();
-            first.base.rollout.strategy == recipe.base.rollout.strategy
-                && (*first_cause == exhibit.cause
-                    || inquiry.best.cause == exhibit.cause
-                    || (is_new_and_sure && inquiry.best.cause.is_within(&exhibit.cause)))
-        };
-        if let Some(inquiry) = self.inquiries.iter_mut().find(covers) {
+        let mut inquiries = self.inquiries.iter_mut();
+        if let Some(inquiry) = inquiries.find(|one| one.covers(&exhibit, listed)) {
             return inquiry.alike.push(recipe.to_string());
         }
         if let Some(agenda) = &mut self.agenda {
@@ -154,6 +145,11 @@ impl<'a> Explorer<'a> {
     }
 
     fn settled(&mut self, index: usize) {
+        for other in 0..self.inquiries.len() {
+            if let Ok([settled, waiting]) = self.inquiries.get_disjoint_mut([index, other]) {
+                settled.absorb(waiting, &self.exploration.listed);
+            }
+        }
         let inquiry = &self.inquiries[index];
         let is_known = inquiry.known(&self.exploration.listed).is_some();
         self.is_cut_short |=
@@ -209,14 +205,20 @@ impl Sequel for Explorer<'_> {
         if self.is_cut_short {
             return Vec::new();
         }
-        let mut runs = Vec::new();
-        for (index, inquiry) in self.inquiries.iter_mut().enumerate() {
-            let round = inquiry.next_round().into_iter();
-            runs.extend(round.map(|(purpose, made)| (made, Some((index, purpose)))));
+        // One at a time of those that may well have one cause, and before anything new.
+        let (mut runs, mut topics) = (Vec::new(), BTreeSet::new());
+        let open = self.inquiries.iter_mut().enumerate();
+        for (index, inquiry) in open.filter(|(_, inquiry)| !inquiry.is_over) {
+            let strategy = inquiry.best.made.recipe.base.rollout.strategy.clone();
+            if topics.insert((strategy, inquiry.best.cause.rule.clone())) {
+                let round = inquiry.next_round().into_iter();
+                runs.extend(round.map(|(purpose, made)| (made, Some((index, purpose)))));
+            }
         }
-        let jobs = self.settings.jobs.get();
-        let batch = self.agenda.iter_mut().flat_map(|agenda| agenda.next(jobs));
-        runs.extend(batch.filter_map(|recipe| Some((recipe.make()?, None))));
+        if let Some(agenda) = self.agenda.as_mut().filter(|_| topics.is_empty()) {
+            let batch = agenda.next(self.settings.jobs.get()).into_iter();
+            runs.extend(batch.filter_map(|recipe| Some((recipe.make()?, None))));
+        }
         let ticket = |(made, inquiry)| self.ticket(made, inquiry);
         runs.into_iter().map(ticket).collect()
     }

@@ -9,7 +9,6 @@ use super::inquiry::{Exhibit, Inquiry};
 use super::recipe::Made;
 use crate::check::Finding;
 use crate::report::exploration::{FINDINGS, Found};
-use crate::report::text::counted;
 use crate::report::{Attempt, Case};
 use crate::run::Evidence;
 use crate::run::output::{Output, SCENARIOS};
@@ -26,24 +25,9 @@ pub struct Writer<'a> {
     pub stems: HashSet<String>,
 }
 
-impl Inquiry {
-    pub fn known<'a>(&'a self, listed: &'a [Listed]) -> Option<&'a KnownFailure> {
-        let rollout = &self.best.made.recipe.base.rollout;
-        self.best.cause.among(listed, rollout)
-    }
-
-    /// How sure it is.
-    pub fn standing(&self) -> String {
-        match (self.best.recurred, self.best.repeats) {
-            (_, 0) => "The run ended before it could be confirmed.".to_owned(),
-            (0, repeats) => format!("It did not recur in {}.", counted(repeats, "more run")),
-            (times, repeats) => format!("It recurred in {times} of {}.", counted(repeats, "run")),
-        }
-    }
-}
-
 impl Writer<'_> {
     pub fn findings(&mut self, mut inquiries: Vec<Inquiry>) -> Vec<(Case, Found)> {
+        inquiries.retain(|one| !one.alike.is_empty());
         inquiries.sort_by_key(|one| (usize::MAX - one.best.recurred, one.best.made.size()));
         let mut groups: Vec<Inquiry> = Vec::new();
         for inquiry in inquiries {

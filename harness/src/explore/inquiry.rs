@@ -3,10 +3,12 @@
 //! Each round repeats the smallest scenario so far, and runs smaller ones beside it. One of those
 //! takes its place only if, repeated in turn, it fails as often.
 
-use super::cause::Cause;
+use super::cause::{Cause, Listed};
 use super::recipe::{Made, Recipe};
 use crate::check::Finding;
+use crate::report::text::counted;
 use crate::run::Evidence;
+use crate::spec::KnownFailure;
 
 pub const REPEATS: usize = 3;
 const MOST_ROUNDS: usize = 4;
@@ -29,10 +31,10 @@ pub struct Exhibit {
 }
 
 pub struct Inquiry {
-    /// The first try, and the cause that it showed.
-    pub origin: (Recipe, Cause),
+    /// What its first try showed.
+    first_cause: Cause,
     pub best: Exhibit,
-    /// The tries that are taken to have failed for this cause.
+    /// The tries that are taken to have failed for this cause. Empty once another has taken them over.
     pub alike: Vec<String>,
     /// What is being repeated, if that is not `best`.
     challenger: Option<Exhibit>,
@@ -77,7 +79,7 @@ impl Exhibit {
 impl Inquiry {
     pub fn new(first: Exhibit) -> Self {
         Self {
-            origin: (first.made.recipe.clone(), first.cause.clone()),
+            first_cause: first.cause.clone(),
             alike: vec![first.made.recipe.to_string()],
             challenger: Some(first.cut()),
             best: first,
@@ -85,6 +87,40 @@ impl Inquiry {
             rounds: 0,
             running: 0,
             is_over: false,
+        }
+    }
+
+    pub fn known<'a>(&'a self, listed: &'a [Listed]) -> Option<&'a KnownFailure> {
+        self.best
+            .cause
+            .among(listed, &self.best.made.recipe.base.rollout)
+    }
+
+    /// How sure it is.
+    pub fn standing(&self) -> String {
+        match (self.best.recurred, self.best.repeats) {
+            (_, 0) => "The run ended before it could be confirmed.".to_owned(),
+            (0, repeats) => format!("It did not recur in {}.", counted(repeats, "more run")),
+            (times, repeats) => format!("It recurred in {times} of {}.", counted(repeats, "run")),
+        }
+    }
+
+    /// Whether another failure needs no inquiry of its own. A known failure covers only its very
+    /// like, or it could hide a new one.
+    pub fn covers(&self, other: &Exhibit, listed: &[Listed]) -> bool {
+        let strategy = |exhibit: &Exhibit| exhibit.made.recipe.base.rollout.strategy.clone();
+        let is_new_and_sure = || self.best.recurred > 0 && self.known(listed).is_none();
+        !self.alike.is_empty()
+            && strategy(&self.best) == strategy(other)
+            && ([&self.first_cause, &self.best.cause].contains(&&other.cause)
+                || (self.best.cause.is_within(&other.cause) && is_new_and_sure()))
+    }
+
+    /// Takes over the tries of one that has not begun, if it covers that.
+    pub fn absorb(&mut self, other: &mut Self, listed: &[Listed]) {
+        if other.rounds == 0 && self.covers(&other.best, listed) {
+            self.alike.append(&mut other.alike);
+            other.is_over = true;
         }
     }
 

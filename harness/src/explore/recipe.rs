@@ -125,6 +125,12 @@ impl Recipe {
             let changed = forms.iter().filter(|form| **form != self.form);
             all.extend(changed.map(|form| with(&upset, form)));
         }
+        if let Some(smallest) = forms.first().filter(|form| **form != self.form) {
+            let points = self.base.stretches[self.stretch].points.iter();
+            let firsts = points.filter(|point| point.skip == 0);
+            let moved = firsts.filter_map(|point| self.upset.moved_to(point));
+            all.extend(moved.map(|upset| with(&upset, smallest)));
+        }
         all
     }
 }

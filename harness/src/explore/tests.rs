@@ -283,3 +283,19 @@ fn a_smaller_one_that_fails_by_chance_does_not_take_its_place() {
         (3, 3, 3)
     );
 }
+
+#[test]
+fn a_new_finding_covers_more_than_its_like_and_a_known_one_does_not() {
+    let settled = inquire(|made| made.text.contains("- crash:"));
+    let made = in_update(at(0, Fault::Crash(Moment::After), Some(UserAction::Pause)));
+    let failure = stuck(&made);
+    let with_pause = Exhibit::new(made, failure);
+    assert!(settled.covers(&with_pause, &[]));
+
+    let mut profile = settled.best.made.recipe.base.rollout.profile.clone();
+    profile.known_failures[0].scenario = "restart-recovery/crash-during-update".into();
+    profile.known_failures[0].step = 9;
+    let listed = listed(&profile, &[]).unwrap();
+    assert!(settled.known(&listed).is_some());
+    assert!(!settled.covers(&with_pause, &listed));
+}

@@ -164,16 +164,31 @@ impl Upset {
         [(*fault, None), (Fault::Hold, *action)].map(with).into()
     }
 
+    /// The same at another point, if it has one.
+    pub fn moved_to(&self, other: &Point) -> Option<Self> {
+        match self {
+            Self::At {
+                point,
+                fault,
+                action,
+            } if point != other => Some(Self::At {
+                point: other.clone(),
+                fault: *fault,
+                action: *action,
+            }),
+            _ => None,
+        }
+    }
+
     /// The same at each such write before its own.
     pub fn earlier(&self) -> Vec<Self> {
-        let at = |skip| {
-            let mut moved = self.clone();
-            if let Self::At { point, .. } = &mut moved {
-                point.skip = skip;
-            }
-            moved
-        };
-        (0..self.point().map_or(0, |p| p.skip)).map(at).collect()
+        let before = self.point().into_iter().flat_map(|own| {
+            (0..own.skip).map(|skip| Point {
+                skip,
+                ..own.clone()
+            })
+        });
+        before.filter_map(|point| self.moved_to(&point)).collect()
     }
 }
 

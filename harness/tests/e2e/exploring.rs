@@ -29,12 +29,12 @@ fn a_finding_is_a_small_scenario_that_fails_until_the_defect_is_mended() {
     let project = project();
     let (defect, name) = (
         "--set defect=restart-forgets-rollout",
-        "crash-update-breaks-until",
+        "crash-update-breaks-true-done",
     );
     let flags = "--profile reference --deadline 2s";
     project
         .run(&format!(
-            "explore {flags} {defect} --suite own --try crash-and-action --fail-fast --jobs 8"
+            "explore {flags} {defect} --suite own --try crash --fail-fast --jobs 12"
         ))
         .exits(1)
         .says("It recurred in 3 of 3 runs");

@@ -88,3 +88,31 @@ fn a_failure_can_be_run_again_judged_again_and_mended() {
     );
     assert_eq!(project.read("scenarios/notes.txt"), "the user's own");
 }
+
+#[test]
+fn the_kubelet_waits_for_a_ready_unit_to_be_put_into_service() {
+    let project = Project::new();
+    let never = "units: {available: \"'serving' in unit.metadata.labels\"}";
+    project.write(
+        "own.yaml",
+        &format!("version: 1\nname: own\nextends: deployment\n{never}\nstatus: {{done: 'false', available: null}}"),
+    );
+    let steps = "[create: {replicas: 2}, until: ready() == 2]";
+    project.write(
+        "own/two.yaml",
+        &format!("version: 1\ntitle: t\nstrategies: [rolling]\nsteps: {steps}"),
+    );
+    project
+        .run("run --profile own.yaml --suite own --deadline 3s")
+        .exits(0);
+    let report = project.report();
+    let mut tries = report["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|case| case["tries"][0]["ms"].as_u64());
+    assert!(
+        tries.next().unwrap() >= 1500,
+        "half a deadline has not passed"
+    );
+}

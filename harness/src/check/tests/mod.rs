@@ -243,6 +243,16 @@ fn rules_that_are_always_on(#[case] lines: &str, #[case] expected: &str) {
 #[case("expect: workload.status.missing == 0", "step; reached", "!no-verdict")]
 #[case("hold: any, until: done", "step; step; reached", "!empty-pass")]
 #[case("hold: any, until: held", "step; step; expired", "!empty-pass")]
+#[case(
+    "hold: any, until: held || ready() == 2",
+    "step; step; expired",
+    "until"
+)]
+#[case(
+    "crash: {when: after, write: any}, until: crashed || done",
+    "step; step; reached",
+    "!empty-pass"
+)]
 #[case("hold: any, until: done", "step; fired; step; reached", "pass")]
 #[case("touch: {denied: frozen}", "step", "admission")]
 fn steps_are_judged(#[case] steps: &str, #[case] lines: &str, #[case] expected: &str) {

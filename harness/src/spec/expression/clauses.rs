@@ -14,6 +14,18 @@ pub struct FalseClause<S> {
 }
 
 impl<S: Scope> Condition<S> {
+    /// Whether each of its alternatives reads this variable.
+    pub fn hangs_on(&self, variable: &str) -> bool {
+        let source = self.source();
+        let bars = top_level(source).filter(|index| source[*index..].starts_with("||"));
+        let mut start = 0;
+        bars.chain([source.len()]).all(|end| {
+            let alternative = &source[std::mem::replace(&mut start, end + 2)..end];
+            Expression::<S>::parse(alternative)
+                .map_or(self.reads(variable), |one| one.reads(variable))
+        })
+    }
+
     pub fn false_clauses(&self, evaluator: &mut Evaluator<'_>) -> Vec<FalseClause<S>> {
         let parse = |source| Expression::<S>::parse(source).ok();
         let mut found = Vec::new();
