@@ -184,7 +184,8 @@ fn each_try_is_in_one_shard() {
     false
 )]
 #[case(Fault::Crash(Moment::Before), None, "until", false)]
-#[case(Fault::Hold, Some(UserAction::ScaleDown), "until", false)]
+#[case(Fault::Hold, Some(UserAction::ScaleUp), "until", false)]
+#[case::by_name(Fault::Hold, Some(UserAction::ScaleDown), "until", true)]
 fn a_known_failure_covers_only_its_like(
     #[case] fault: Fault,
     #[case] action: Option<UserAction>,

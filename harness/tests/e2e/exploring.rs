@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use rstest::rstest;
 use serde_json::json;
 
 use crate::reference::CONTROLLER;
@@ -44,6 +45,46 @@ fn a_finding_is_a_small_scenario_that_fails_until_the_defect_is_mended() {
     let again = format!("run {flags} --suite rollcheck-results/findings/{name}.yaml");
     project.run(&format!("{again} {defect}")).exits(1);
     project.run(&again).exits(0);
+}
+
+const UPDATE: &str = "update: v2";
+const CANARY: &str = "update: {version: v2, partition: 1}";
+const PATCH: &str = "mode: {concurrent: true}, edit: a, track: {patch: a, partition: 0}";
+
+/// These are the defects that show only after a fault, or when a user's write lands between two of theirs.
+#[rstest]
+#[case("restart-forgets-rollout", "recreate", UPDATE, "crash")]
+#[case("hash-differs-by-process", "recreate", UPDATE, "crash")]
+#[case("progress-in-memory", "recreate", CANARY, "crash-and-action")]
+#[case("gives-up-on-refusal", "recreate", UPDATE, "refusal")]
+#[case("create-resent-blindly", "replace", UPDATE, "lost-reply")]
+#[case("stale-cache-trusted", "replace", UPDATE, "lag")]
+#[case("relist-keeps-deleted", "recreate", UPDATE, "missed-state")]
+#[case("done-ignores-missing", "recreate", UPDATE, "action")]
+#[case("lifecycle-abandoned", "in-place", UPDATE, "action")]
+#[case("barrier-drops-withdrawal", "in-place", PATCH, "action")]
+#[case("compaction-retried-blindly", "in-place", PATCH, "action")]
+#[ignore = "slow; the README has the command"]
+fn each_defect_of_timing_is_found(
+    #[case] defect: &str,
+    #[case] strategy: &str,
+    #[case] change: &str,
+    #[case] kind: &str,
+) {
+    LazyLock::force(&CONTROLLER);
+    let project = Project::with_whole_machine();
+    let steps = format!("[create: {{replicas: 2}}, until: done, {change}, until: done]");
+    let scenario = format!("version: 1\ntitle: t\nstrategies: [{strategy}]\nsteps: {steps}");
+    project.write("own/plain.yaml", &scenario);
+    let flags = format!("--profile reference --deadline 2s --set defect={defect}");
+    project
+        .run(&format!(
+            "explore {flags} --suite own --try {kind} --fail-fast"
+        ))
+        .exits(1)
+        .says("It recurred in");
+    let again = format!("run {flags} --suite rollcheck-results/findings --repeat 3 --out again");
+    project.run(&again).exits(1);
 }
 
 #[test]

@@ -246,7 +246,7 @@ fn rules_that_are_always_on(#[case] lines: &str, #[case] expected: &str) {
 #[case(
     "hold: any, until: held || ready() == 2",
     "step; step; expired",
-    "until"
+    "until empty-pass"
 )]
 #[case(
     "crash: {when: after, write: any}, until: crashed || done",
