@@ -20,6 +20,10 @@ mod tenant;
 mod testing;
 mod watch;
 
+/// Most of the work is on JSON trees, and the system's allocator would take a fifth of it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

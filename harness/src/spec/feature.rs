@@ -105,7 +105,7 @@ pub struct Feature(String);
 
 impl Feature {
     pub(super) fn built_in(name: &'static str) -> Self {
-        debug_assert!(BUILT_IN.contains(&name));
+        assert!(BUILT_IN.contains(&name));
         Self(name.to_owned())
     }
 }
