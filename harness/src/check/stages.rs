@@ -57,8 +57,26 @@ pub fn batch_by_batch(world: &World<'_>, change: &Transition) -> Option<String> 
 
 pub fn in_component_order(world: &World<'_>, change: &Transition) -> Option<String> {
     let (unit, happened) = advance(world, change)?;
-    let (head, empty) = (&world.asked.head, Share::default());
-    let mut earlier = (0..unit.component).zip(&world.intent().components);
+    // Until it has seen a later update, it may go on with the one before.
+    let mut updates = world.superseded.iter().filter(|asked| {
+        ![&world.base_version, &unit.version].contains(&&asked.head)
+            && unit.version != world.asked.head
+    });
+    if updates.any(|asked| unfinished_before(world, unit, asked).is_none()) {
+        return None;
+    }
+    let lack = unfinished_before(world, unit, &world.asked)?;
+    Some(format!(
+        "{} of component {} {happened} before {lack}",
+        name(unit),
+        unit.component
+    ))
+}
+
+/// Describes the first component before the unit's that is not yet as asked.
+fn unfinished_before(world: &World<'_>, unit: &Unit, asked: &Asked) -> Option<String> {
+    let (head, empty) = (&asked.head, Share::default());
+    let mut earlier = (0..unit.component).zip(&asked.intent.components);
     earlier.find_map(|(place, component)| {
         let Share { now, lost_outside } = world.units.components.get(&place).unwrap_or(&empty);
         let available = now.of(Measure::Available, head);
@@ -66,10 +84,8 @@ pub fn in_component_order(world: &World<'_>, change: &Transition) -> Option<Stri
         let believed = available + lost_outside.of(Measure::Available, head);
         (believed < component.replicas.into() || old > 0).then(|| {
             format!(
-                "{} of component {} {happened} before component {place} had finished: \
+                "component {place} had finished: \
                  {available} of its {} units are available at {head}, and {old} are old",
-                name(unit),
-                unit.component,
                 component.replicas
             )
         })

@@ -28,9 +28,16 @@ impl Cause {
     pub fn new(scenario: &Scenario, rollout: &Rollout, rule: &str, step: usize) -> Self {
         let (mut doings, mut faults) = (BTreeSet::new(), BTreeSet::new());
         let (mut intent, mut is_kept, mut is_eager) = (rollout.defaults.clone(), false, false);
+        let mut is_created = false;
         for step in scenario.steps.iter().take(step) {
             faults.extend(fault(step));
             match step {
+                Step::Until(goal) => is_created |= !goal.reads("crashed") && !goal.reads("held"),
+                // Or it would cover every failure of an ordinary update.
+                Step::Act(Action::Update, change) if !is_created => {
+                    doings.insert("early-update".to_owned());
+                    intent = intent.after(Action::Update, change);
+                }
                 Step::Act(action, change) => {
                     doings.extend(asked(*action, change, &intent));
                     intent = intent.after(*action, change);

@@ -244,7 +244,8 @@ impl Writer<'_> {
     /// The step for an action, where what it asks for is sure to be carried out.
     fn step_for(&mut self, action: UserAction) -> Option<Value> {
         let intent = self.intent();
-        let (replicas, is_planned) = (intent.replicas, !intent.batches.is_empty());
+        let (replicas, has_components) = (intent.replicas, !intent.components.is_empty());
+        let is_planned = has_components || !intent.batches.is_empty();
         let is_update = matches!(action, UserAction::Withdraw | UserAction::UpdateAgain);
         if is_update && !intent.concurrent {
             self.script.requires = Some("rolling-update");
@@ -263,6 +264,8 @@ impl Writer<'_> {
             {
                 return None;
             }
+            // Components may be created in any order, so none is promised until they all exist.
+            UserAction::UpdateAgain if has_components && intent.earlier.is_empty() => return None,
             UserAction::Withdraw => ("withdraw", json!({})),
             UserAction::UpdateAgain => {
                 ("update", json!({"version": ending::new_version(self.base)}))
@@ -309,8 +312,11 @@ impl Writer<'_> {
     }
 
     fn unseen(&mut self, missed: Missed) -> Option<()> {
+        let is_by_nodes = matches!(missed, Missed::ScaleUp | Missed::ScaleDown)
+            && self.base.rollout.profile.nodes.is_some();
+        let watch = if is_by_nodes { "Node" } else { missed.watch() };
         let [freeze, expire] =
-            ["freezeWatch", "expireWatch"].map(|name| json!({name: {"of": missed.watch()}}));
+            ["freezeWatch", "expireWatch"].map(|name| json!({name: {"of": watch}}));
         let replicas = self.intent().replicas;
         let scale_back = json!({"scale": {"replicas": replicas}});
         let (coming, going) = match missed {

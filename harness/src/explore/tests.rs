@@ -104,11 +104,36 @@ fn tries_read_as_scenarios() {
     insta::assert_snapshot!(upsets.map(|upset| in_update(upset).text).join("\n"));
 }
 
+#[rstest]
+#[case(0, UserAction::UpdateAgain, false)]
+#[case(1, UserAction::UpdateAgain, true)]
+#[case(1, UserAction::MovePartition, false)]
+#[case(1, UserAction::ScaleUp, false)]
+#[case(1, UserAction::ScaleDown, false)]
+fn components_get_only_the_actions_whose_result_is_sure(
+    #[case] stretch: usize,
+    #[case] action: UserAction,
+    #[case] is_tried: bool,
+) {
+    let base = base("reference", "component-order/in-turn[strategy=recreate]");
+    let recipe = Recipe::new(&base, stretch, at(0, Fault::Hold, Some(action)));
+    assert_eq!(recipe.make().is_some(), is_tried);
+}
+
+#[rstest]
+#[case("deployment", "freezeWatch: workload")]
+#[case("daemonset", "freezeWatch: Node")]
+fn a_scaling_is_hidden_on_the_watch_that_shows_it(#[case] profile: &str, #[case] step: &str) {
+    let recipe = Recipe::new(&base(profile, UPDATE), 1, Upset::Miss(Missed::ScaleDown));
+    let text = recipe.make().unwrap().text;
+    assert!(text.contains(step), "{text}");
+}
+
 /// A try that can't be read is dropped, as one that the profile does not support is.
 #[rstest]
 #[case("deployment", UPDATE, [16, 24, 8, 6, 12, 44, 88])]
 #[case("reference", "legacy-compatibility/update[strategy=recreate]", [16, 24, 8, 4, 12, 48, 96])]
-#[case("reference", "component-order/in-turn[strategy=recreate]", [16, 24, 8, 4, 8, 32, 64])]
+#[case("reference", "component-order/in-turn[strategy=recreate]", [16, 24, 8, 4, 7, 24, 48])]
 fn every_try_that_applies_is_made(
     #[case] profile: &str,
     #[case] id: &str,
@@ -200,6 +225,18 @@ fn a_known_failure_covers_only_its_like(
         .among(&listed, rollout)
         .and_then(|known| known.link.as_ref());
     assert_eq!(link.is_some_and(|link| link.ends_with("102551")), is_known);
+}
+
+#[rstest]
+#[case(0, "early-update-breaks-until")]
+#[case(1, "second-update-update-breaks-until")]
+fn an_update_during_the_creation_is_a_cause_of_its_own(#[case] stretch: usize, #[case] name: &str) {
+    let upset = at(0, Fault::Hold, Some(UserAction::UpdateAgain));
+    let made = Recipe::new(&base("deployment", UPDATE), stretch, upset)
+        .make()
+        .unwrap();
+    let failure = stuck(&made);
+    assert_eq!(Exhibit::new(made, failure).cause.name(), name);
 }
 
 /// It gets stuck at its last `until`.

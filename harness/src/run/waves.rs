@@ -81,6 +81,12 @@ impl Try {
             .map(|(_, disruption)| disruption)
             .collect()
     }
+
+    /// One name can mean another watch in each strategy.
+    fn means_same_watches(&self, other: &Self, disruptions: &[Disruption]) -> bool {
+        let mut names = disruptions.iter().filter_map(Disruption::watch);
+        names.all(|name| self.rollout.watched(name) == other.rollout.watched(name))
+    }
 }
 
 pub struct Wave {
@@ -118,6 +124,7 @@ pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave>
         let has_room = |wave: &&mut Wave| {
             !wave.is_alone
                 && wave.disruptions == disruptions
+                && wave.tries[0].means_same_watches(&one, &disruptions)
                 && (disruptions.is_empty() || wave.tries.len() < jobs)
         };
         match waves.iter_mut().find(has_room) {
@@ -140,4 +147,52 @@ pub fn waves(mut tries: Vec<Try>, Limits { jobs, workers }: Limits) -> Vec<Wave>
         )
     });
     waves
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::run::{Plan, Selection, catalog};
+
+    #[rstest]
+    #[case("workload", 1)]
+    #[case::a_pod_in_one_strategy_and_a_child_in_the_other("units", 2)]
+    fn lanes_share_a_watch_fault_only_if_they_mean_the_same_watch(
+        #[case] of: &str,
+        #[case] expected: usize,
+    ) {
+        let selection = Selection {
+            suites: vec!["restart-recovery".into()],
+            ..Selection::default()
+        };
+        let plan = Plan::new(catalog::profile("vmcluster", &[]).unwrap(), &[], &selection).unwrap();
+        let lagging = plan.cases.into_iter().filter(|one| {
+            one.case.scenario == "lagging-watch" && one.case.name.contains(&format!("of={of}"))
+        });
+        let tries: Vec<Try> = lagging
+            .map(|one| Try {
+                case: 0,
+                is_extra: false,
+                id: one.case.id(),
+                number: 0,
+                scenario: one.scenario,
+                rollout: one.rollout,
+                known: Arc::default(),
+            })
+            .collect();
+        assert_eq!(tries.len(), 2);
+        assert_eq!(
+            waves(
+                tries,
+                Limits {
+                    jobs: 8,
+                    workers: 8
+                }
+            )
+            .len(),
+            expected
+        );
+    }
 }

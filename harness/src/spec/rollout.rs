@@ -216,6 +216,15 @@ impl Rollout {
         most
     }
 
+    /// The name of the kind that a scenario means by a watch's name, or else that name.
+    pub fn watched<'a>(&'a self, name: &'a str) -> &'a str {
+        match self.watches.get(name).map_or(name, String::as_str) {
+            "units" => self.profile.units.kind.name(),
+            "workload" => &self.workload_kind.kind,
+            kind => kind,
+        }
+    }
+
     /// The kinds that every lane records.
     pub fn kinds(&self) -> BTreeSet<Kind> {
         let written = self.profile.actions.values().flatten();

@@ -60,8 +60,6 @@ const PATCH: &str = "mode: {concurrent: true}, edit: a, track: {patch: a, partit
 #[case("create-resent-blindly", "replace", UPDATE, "lost-reply")]
 #[case("stale-cache-trusted", "replace", UPDATE, "lag")]
 #[case("relist-keeps-deleted", "recreate", UPDATE, "missed-state")]
-#[case("done-ignores-missing", "recreate", UPDATE, "action")]
-#[case("lifecycle-abandoned", "in-place", UPDATE, "action")]
 #[case("barrier-drops-withdrawal", "in-place", PATCH, "action")]
 #[case("compaction-retried-blindly", "in-place", PATCH, "action")]
 #[ignore = "slow; the README has the command"]

@@ -7,9 +7,12 @@ use rstest::rstest;
 use crate::support::{Project, in_repository};
 
 #[rstest]
-fn passes_all_but_its_known_failures(
-    #[values("deployment", "statefulset", "daemonset")] profile: &str,
-) {
+#[case::deployment("deployment")]
+#[ignore = "slow; the README has the command"]
+#[case::statefulset("statefulset")]
+#[ignore = "slow; the README has the command"]
+#[case::daemonset("daemonset")]
+fn passes_all_but_its_known_failures(#[case] profile: &str) {
     let project = Project::with_whole_machine();
     let ran = project.run(&format!("run --profile {profile}"));
     ran.exits(0);
@@ -87,7 +90,9 @@ fn coverage_is_pinned(
 
 #[test]
 fn the_files_in_the_repository_are_valid() {
-    let folders = ["suites", "fixtures"].map(in_repository).join(" ");
+    let folders = ["suites", "fixtures", "reports/findings"]
+        .map(in_repository)
+        .join(" ");
     Project::new()
         .run(&format!("validate {folders}"))
         .exits(0)

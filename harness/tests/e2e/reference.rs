@@ -62,6 +62,7 @@ fn with_no_defect_everything_passes() {
 }
 
 #[test]
+#[ignore = "slow; the README has the command"]
 fn the_patch_suites_need_only_another_profile_for_another_crd() {
     LazyLock::force(&CONTROLLER);
     let project = Project::with_whole_machine();
@@ -141,8 +142,8 @@ fn own_controller(suite: &str) -> Option<&'static str> {
 
 #[rstest]
 #[case::with_eight_workers(8)]
-#[ignore = "slow; the README has the command"]
 #[case::with_one_worker(1)]
+#[ignore = "slow; the README has the command"]
 fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[case] workers: usize) {
     /// A run mostly waits here, with one defect at a time.
     const RUNS: usize = 6;

@@ -50,6 +50,20 @@ fn a_component_waits_for_the_one_before(#[case] lines: &str, #[case] expected: &
 }
 
 #[rstest]
+#[case::not_yet_seen("ready b; step; delete c", "pass")]
+#[case::seen("ready b; step; status 3; quiet; delete c", "in-component-order")]
+#[case::too_early_for_either("step; delete c", "in-component-order")]
+fn an_update_goes_on_in_order_until_the_next_is_seen(#[case] lines: &str, #[case] expected: &str) {
+    let story = Story::new(
+        "in-component-order",
+        COMPONENTS,
+        "update: v2, update: v3, until: 'true'",
+    );
+    let verdict = story.verdict(&format!("step; {FIRST}; {SECOND}; {lines}; step; reached"));
+    assert_eq!(outcome(&verdict), expected);
+}
+
+#[rstest]
 #[case("delete a; delete b", "pass")]
 #[case("delete c", "within-budget")]
 fn each_component_has_its_own_budget(#[case] lines: &str, #[case] expected: &str) {

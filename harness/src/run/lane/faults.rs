@@ -192,19 +192,11 @@ impl Lane<'_> {
     }
 
     fn watch_target(&self, name: Option<&str>) -> WatchTarget {
-        let named = name.and_then(|name| self.rollout.watches.get(name));
-        let name = named.map(String::as_str).or(name);
-        let kind = match name {
-            Some("units") => Some(self.rollout.profile.units.kind.kind()),
-            Some("workload") => Some(self.rollout.workload_kind.clone()),
-            _ => self
-                .kinds
-                .iter()
-                .find(|kind| Some(kind.kind.as_str()) == name)
-                .cloned(),
-        };
+        let name = name.map(|name| self.rollout.watched(name));
+        let mut kinds = self.kinds.iter().chain([&self.rollout.workload_kind]);
+        let kind = kinds.find(|kind| Some(kind.kind.as_str()) == name);
         kind.map_or(WatchTarget::All, |kind| {
-            WatchTarget::Resource(self.stage.recorder.resource(&kind).plural.clone())
+            WatchTarget::Resource(self.stage.recorder.resource(kind).plural.clone())
         })
     }
 }
