@@ -69,6 +69,8 @@ pub struct World<'a> {
     pub(super) refused: i64,
     pub(super) denial: Option<String>,
     pub(super) saved: Map<String, Value>,
+    /// It counted too few ready units when one was lost, so until it is written it can agree by chance.
+    status_was_behind: bool,
     outside_versions: HashSet<u64>,
     outside_deletions: HashSet<String>,
     /// The UIDs of what the scenario wrote itself.
@@ -100,6 +102,7 @@ impl<'a> World<'a> {
             refused: 0,
             denial: None,
             saved: Map::new(),
+            status_was_behind: false,
             outside_versions: HashSet::new(),
             outside_deletions: HashSet::new(),
             scenario_objects: HashSet::new(),
@@ -231,9 +234,13 @@ impl<'a> World<'a> {
                 Unit::read(&change.object, &self.rollout.profile)?
             };
             if unit.is_some() || self.units.get(change.uid()).is_some() {
+                let ready = self.units.now.total(Measure::Ready);
                 let transition =
                     self.units
                         .replace(change.uid(), unit, outside, self.now, self.min_ready());
+                self.status_was_behind |= outside
+                    && self.units.now.total(Measure::Ready) < ready
+                    && self.status.ready.is_some_and(|counted| counted < ready);
                 return Ok(Effect::Unit(Box::new(transition)));
             }
         }
@@ -245,9 +252,9 @@ impl<'a> World<'a> {
         let status_differs = before
             .is_some_and(|before| before["status"] != change.object["status"])
             || change.is_polled();
-        Ok(Effect::Object {
-            wrote_status: is_workload && status_differs && !outside,
-        })
+        let wrote_status = is_workload && status_differs && !outside;
+        self.status_was_behind &= !wrote_status;
+        Ok(Effect::Object { wrote_status })
     }
 
     fn read_status(&mut self) -> Result<(), EvalError> {
@@ -273,7 +280,7 @@ impl<'a> World<'a> {
                 .status
                 .ready
                 .is_some_and(|ready| ready > now.total(Measure::Ready));
-        if overlooks_loss || !self.untruths().is_empty() {
+        if overlooks_loss || self.status_was_behind || !self.untruths().is_empty() {
             return Ok(Effect::None);
         }
         let version = &self.asked.head;

@@ -36,6 +36,8 @@ fn during_update(rule: &str, create: &str, lines: &str) -> String {
 #[case::an_unready_unit_is_free("unready a; status 2; quiet; delete a", "pass")]
 #[case::an_outside_loss_not_yet_seen("unready a; delete b", "pass")]
 #[case::quiet_alone_proves_nothing("status 3; unready a; quiet; delete b", "pass")]
+#[case::a_count_that_agrees_by_chance("status 2; unready a; quiet; delete b", "pass")]
+#[case::until_it_is_written("status 2; unready a; status 2; quiet; delete b", "within-budget")]
 #[case::an_outside_loss_that_was_seen("unready a; status 2; quiet; delete b", "within-budget")]
 #[case::a_status_that_counts_the_deleted_unit("evict a; status 3; quiet; delete b", "pass")]
 #[case::an_outside_deletion_that_was_seen("evict a; status 2; quiet; delete b", "within-budget")]
