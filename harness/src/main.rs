@@ -7,6 +7,7 @@ mod controller;
 mod doctor;
 mod draft;
 mod explore;
+mod files;
 mod history;
 mod manifests;
 mod nodes;

@@ -42,8 +42,7 @@ impl<'a> Authors<'a> {
         };
         let mut exact = self.by_version.get(&entry.rv).into_iter().flatten();
         let exact = exact.find(|request| concerns(request, change)).copied();
-        let is_going = change.deleted || !change.object["metadata"]["deletionTimestamp"].is_null();
-        if exact.is_some() || !is_going {
+        if exact.is_some() || !change.is_going() {
             return exact;
         }
         let deletions = [change.uid(), change.name()].map(|object| self.deletions.get(object));

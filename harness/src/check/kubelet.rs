@@ -15,7 +15,7 @@ const KUBELETS_CONDITIONS: [&str; 5] = [
 
 /// Labels are left out of account, since a controller's webhook may add some to the kubelet's write.
 pub fn is_nodes_work(before: &Value, change: &Change) -> bool {
-    let after = &*change.object;
+    let after = &*change.object.tree();
     let differs = |pointer: &str| before.pointer(pointer) != after.pointer(pointer);
     if change.kind != "Pod" || differs("/metadata/deletionTimestamp") && !is_terminating(before) {
         return false;

@@ -80,7 +80,7 @@ impl Ownership {
             self.guarded.push(Guarded {
                 object: handover.object.clone(),
                 field,
-                value: field.read(&change.object).clone(),
+                value: field.read(&change.object.tree()).clone(),
             });
         }
         let is_by = |actor| author.is_some_and(|request| request.actor == actor);
@@ -109,14 +109,14 @@ impl Ownership {
             ..
         } = handover;
         let is_lost = |one: &mut Guarded| {
-            one.object == *object && one.value != *one.field.read(&change.object)
+            one.object == *object && one.value != *one.field.read(&change.object.tree())
         };
         let Guarded { field, value, .. } = self.guarded.extract_if(.., is_lost).last()?;
         let path = field.path();
         let owner = handover.after.get(&path).and_then(BTreeSet::first);
         let taker = manager.or(owner.map(|(name, _)| name.as_str()));
         let taker = taker.map_or("an unknown manager".to_owned(), |name| format!("`{name}`"));
-        let deed = match field.read(&change.object) {
+        let deed = match field.read(&change.object.tree()).clone() {
             Value::Null => "removed it".to_owned(),
             other => format!("made it {other}"),
         };

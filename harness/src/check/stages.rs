@@ -61,6 +61,7 @@ pub fn in_component_order(world: &World<'_>, change: &Transition) -> Option<Stri
     let mut updates = world.superseded.iter().filter(|asked| {
         ![&world.base_version, &unit.version].contains(&&asked.head)
             && unit.version != world.asked.head
+            && !asked.intent.components.is_empty()
     });
     if updates.any(|asked| unfinished_before(world, unit, asked).is_none()) {
         return None;

@@ -8,7 +8,7 @@ use super::authors::Authors;
 use super::diff::{Difference, differences};
 use super::explain::seconds;
 use super::unit::Unit;
-use crate::history::{Change, Entry, Event};
+use crate::history::{Change, Entry, Event, Snapshot};
 use crate::spec::{Rollout, Scenario};
 
 const MOST_LINES: usize = 14;
@@ -23,7 +23,7 @@ pub fn before(
     authors: &Authors<'_>,
     position: usize,
 ) -> Vec<String> {
-    let mut previous: HashMap<&str, &Value> = HashMap::new();
+    let mut previous: HashMap<&str, &Snapshot> = HashMap::new();
     let mut lines: Vec<(u64, String, usize)> = Vec::new();
     for (index, entry) in entries.iter().enumerate().take(position + 1) {
         let old = match &entry.event {
@@ -34,12 +34,11 @@ pub fn before(
             continue;
         }
         let text = match &entry.event {
-            Event::Change(change) => {
-                describe(change, old, rollout).map(|what| match authors.of(entry) {
+            Event::Change(change) => describe(change, old.map(Snapshot::tree).as_deref(), rollout)
+                .map(|what| match authors.of(entry) {
                     Some(request) => format!("{what} [{}]", request.actor),
                     None => what,
-                })
-            }
+                }),
             other => mark(other, scenario),
         };
         match (text, lines.last_mut()) {
@@ -76,7 +75,8 @@ pub fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
 
 fn describe(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<String> {
     let read = |object: &Value| Unit::read(object, &rollout.profile).ok().flatten();
-    let pod = Some(&*change.object).filter(|_| change.kind == rollout.profile.units.kind.name());
+    let object = change.object.tree();
+    let pod = Some(&*object).filter(|_| change.kind == rollout.profile.units.kind.name());
     match pod.and_then(read) {
         Some(unit) => describe_unit(old.and_then(read).as_ref(), &unit, change.deleted),
         None => describe_object(change, old, rollout),
@@ -111,11 +111,12 @@ pub fn describe_object(change: &Change, old: Option<&Value>, rollout: &Rollout) 
         _ if change.deleted => "is gone".to_owned(),
         None => "is created".to_owned(),
         Some(old) => {
-            let fields = differences(old, &change.object, &NOISE);
+            let new = change.object.tree();
+            let fields = differences(old, &new, &NOISE);
             // What stands between a workload and its units mostly repeats their counts.
             let is_echo = change.kind != rollout.workload_kind.kind
-                && old["spec"] == change.object["spec"]
-                && old["status"] != change.object["status"];
+                && old["spec"] == new["spec"]
+                && old["status"] != new["status"];
             if fields.is_empty() || is_echo {
                 return None;
             }

@@ -1,6 +1,7 @@
 //! A history as a row of moments, for timelines, and the figures that sum up its rollout.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -115,7 +116,7 @@ struct Tracer<'a> {
     world: World<'a>,
     authors: Authors<'a>,
     /// The last version of each object, by UID.
-    previous: HashMap<&'a str, &'a Value>,
+    previous: HashMap<String, Arc<Value>>,
     /// By the unit's name.
     rows: HashMap<String, (usize, Option<Look>)>,
     trace: Trace,
@@ -146,8 +147,12 @@ impl Trace {
             let here = findings
                 .iter()
                 .filter(|found| found.position == Some(position));
+            let mut entry = Entry::clone(entry);
+            if let Event::Change(change) = &mut entry.event {
+                change.object.unpack();
+            }
             tracer.entry(
-                entry,
+                &entry,
                 &here.collect::<Vec<_>>(),
                 detailed.contains(&position),
             );
@@ -157,8 +162,8 @@ impl Trace {
     }
 }
 
-impl<'a> Tracer<'a> {
-    fn entry(&mut self, entry: &'a Entry, findings: &[&Finding], is_detailed: bool) {
+impl Tracer<'_> {
+    fn entry(&mut self, entry: &Entry, findings: &[&Finding], is_detailed: bool) {
         if self.world.advance(entry.ms) {
             let units: Vec<Unit> = self.world.units.sorted().into_iter().cloned().collect();
             let matured = Moment {
@@ -227,11 +232,18 @@ impl<'a> Tracer<'a> {
     fn write(
         &mut self,
         entry: &Entry,
-        change: &'a Change,
+        change: &Change,
         effect: &Effect,
         is_detailed: bool,
     ) -> Moment {
-        let old = self.previous.insert(change.uid(), &change.object);
+        let new = change.object.tree();
+        let old = if change.deleted {
+            self.previous.remove(change.uid())
+        } else {
+            self.previous
+                .insert(change.uid().to_owned(), Arc::clone(&new))
+        };
+        let old = old.as_deref();
         let mut moment = Moment {
             kind: Kind::Write,
             text: format!("{} {} changes", change.kind, change.name()),
@@ -253,7 +265,7 @@ impl<'a> Tracer<'a> {
         };
         moment.text = described.unwrap_or(moment.text);
         if is_detailed && !change.deleted {
-            moment.diff = diff(old, &change.object);
+            moment.diff = diff(old, &new);
         }
         moment
     }

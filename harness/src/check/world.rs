@@ -209,29 +209,29 @@ impl<'a> World<'a> {
     }
 
     fn change(&mut self, change: &Change, rv: u64) -> Result<Effect, EvalError> {
+        let object = change.object.tree();
         let objects = self.objects.entry(change.kind.clone()).or_default();
         let before = if change.deleted {
             objects.remove(change.name())
         } else {
-            objects.insert(change.name().to_owned(), Arc::clone(&change.object))
+            objects.insert(change.name().to_owned(), Arc::clone(&object))
         };
         self.only_restamped = change.kind == self.rollout.workload_kind.kind
             && before
                 .as_ref()
-                .is_some_and(|before| is_restamped(before, &change.object));
-        let is_going = change.deleted || !change.object["metadata"]["deletionTimestamp"].is_null();
+                .is_some_and(|before| is_restamped(before, &object));
         let by_real_nodes = self.rollout.profile.site.has_real_nodes()
             && before
                 .as_ref()
                 .is_some_and(|before| is_nodes_work(before, change));
         let outside = by_real_nodes
             || (self.outside_versions.contains(&rv) && !change.is_polled())
-            || (is_going && self.outside_deletions.contains(change.uid()));
+            || (change.is_going() && self.outside_deletions.contains(change.uid()));
         if change.kind == self.rollout.profile.units.kind.name() {
             let unit = if change.deleted {
                 None
             } else {
-                Unit::read(&change.object, &self.rollout.profile)?
+                Unit::read(&object, &self.rollout.profile)?
             };
             if unit.is_some() || self.units.get(change.uid()).is_some() {
                 let ready = self.units.now.total(Measure::Ready);
@@ -249,9 +249,8 @@ impl<'a> World<'a> {
         if is_workload || self.rollout.status_reads(&change.kind) {
             self.read_status()?;
         }
-        let status_differs = before
-            .is_some_and(|before| before["status"] != change.object["status"])
-            || change.is_polled();
+        let status_differs =
+            before.is_some_and(|before| before["status"] != object["status"]) || change.is_polled();
         let wrote_status = is_workload && status_differs && !outside;
         self.status_was_behind &= !wrote_status;
         Ok(Effect::Object { wrote_status })

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::args::Check;
 use super::{UsageError, say};
 use crate::check::Finding;
-use crate::report::{Attempt, Case, Outcome, text};
+use crate::report::{Case, Outcome, text};
 use crate::run::output;
 use crate::spec::Profile;
 
@@ -47,7 +47,7 @@ fn judge(case: &mut Case, folder: &Path, strict: bool) {
                 known = Profile::from_source(&history.header.profile)
                     .map(|profile| profile.known_failures)
                     .unwrap_or_default();
-                *attempt = Attempt::new(&history, attempt.history.clone(), &log);
+                attempt.judge_again(&history, &log);
             }
             Err(error) => attempt.void(Finding::no_verdict(error.to_string())),
         }

@@ -1,6 +1,7 @@
 //! `rollcheck clean`.
 
 use super::args::Clean;
+use super::runtime::block_on;
 use super::{UsageError, complain, say};
 use crate::cluster::Context;
 use crate::report::exit;
@@ -8,8 +9,7 @@ use crate::tenant::{Runs, sweep};
 
 pub fn clean(arguments: &Clean) -> Result<u8, UsageError> {
     let context = Context::named(&arguments.context).map_err(UsageError::Other)?;
-    let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
-    match runtime.block_on(remove_leftovers(&context)) {
+    match block_on(remove_leftovers(&context)) {
         Ok(()) => Ok(exit::PASSED),
         Err(error) => {
             complain(&error);

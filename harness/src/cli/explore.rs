@@ -5,13 +5,13 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use super::args::{Explore, Run};
+use super::prepare::{Prepared, blank_report, prepare};
 use super::progress::Progress;
 use super::publish::{self, output_folder};
 use super::rerun::rerun;
-use super::run::{Prepared, blank_report, interruption, prepare};
-use super::{UsageError, say};
+use super::runtime::{block_on, interruption};
+use super::{UsageError, command_line, say};
 use crate::explore::{Exploration, FEWEST_CLEAN_RUNS, Options, PLAIN};
-use crate::process::shell_line;
 use crate::run::output::Output;
 
 /// The flags of `run` that mean nothing here, each with what to do instead.
@@ -27,7 +27,7 @@ pub const NOT_FOR_EXPLORING: [(&str, &str); 4] = [
 
 pub fn explore(arguments: &Explore, words: &[OsString]) -> Result<u8, UsageError> {
     let folder = output_folder(arguments.run.out.clone());
-    let command = shell_line(words.iter().map(|word| word.to_string_lossy().into_owned()));
+    let command = command_line(words);
     // CI would otherwise publish the last run's reports as this one's.
     let (prepared, exploration) = plan(arguments, &folder, &command)
         .inspect_err(|_| drop(Output::withdraw_reports(&folder)))?;
@@ -40,16 +40,13 @@ pub fn explore(arguments: &Explore, words: &[OsString]) -> Result<u8, UsageError
     let output = Output::claim(&folder)?;
     output.withdraw_findings()?;
     let progress = Progress::new(plan.pending().count());
-    let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
-    let report = runtime.block_on(exploration.run(
+    let report = block_on(exploration.run(
         (&plan, &settings),
         blank,
         (&output, &progress),
         &|file, id| rerun(file, id, &arguments.run),
         interruption(),
     ));
-    // Dropping the tasks kills the processes that they own.
-    drop(runtime);
     progress.finish();
     Ok(publish::results(&output, &report, None))
 }

@@ -6,6 +6,7 @@ use super::args::{Choice, List};
 use super::{UsageError, place, say};
 use crate::report::{Outcome, exit};
 use crate::run::catalog::{self, InputError};
+use crate::run::installation;
 use crate::run::{Plan, Planned};
 use crate::spec::{Scenario, Site};
 
@@ -32,7 +33,7 @@ fn cases(profile: &str, choice: &Choice, site: Site) -> Result<Vec<String>, Inpu
     let manifests = if profile.detect.0.is_empty() {
         Some(Vec::new())
     } else {
-        match catalog::installation(&profile, None, &say) {
+        match installation(&profile, None, &say) {
             Err(error) if error.is_excused(&choice.settings) => None,
             read => Some(read?.manifests),
         }

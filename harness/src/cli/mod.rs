@@ -12,11 +12,13 @@ mod init;
 mod list;
 mod merge;
 mod place;
+mod prepare;
 mod progress;
 mod project;
 mod publish;
 mod rerun;
 mod run;
+mod runtime;
 mod schema;
 mod validate;
 mod watch;
@@ -28,6 +30,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Arguments, Command};
+use crate::process::shell_line;
 use crate::report::shard::MergeError;
 use crate::report::{exit, text::for_terminal};
 use crate::run::catalog::InputError;
@@ -108,6 +111,10 @@ fn withdraw_reports(words: &[OsString]) {
         let named = named.or_else(|| words.iter().find_map(|word| word.strip_prefix("--out=")));
         let _ = Output::withdraw_reports(&publish::output_folder(named.map(Into::into)));
     }
+}
+
+fn command_line(words: &[OsString]) -> String {
+    shell_line(words.iter().map(|word| word.to_string_lossy().into_owned()))
 }
 
 /// A reader that has gone, as in `| head`, must not cost the run its reports.

@@ -3,6 +3,7 @@
 use super::UsageError;
 use super::args::{Cluster, Run, Siting};
 use crate::cluster::{Context, KindOptions};
+use crate::files::{LARGEST_DOCUMENT, read_text};
 use crate::run::Place;
 use crate::spec::{Certificates, Hosting, IMAGES, Profile, Site};
 
@@ -83,9 +84,9 @@ pub fn place(arguments: &Run, profile: &Profile) -> Result<Place, UsageError> {
 
 fn kind_config(path: &std::path::Path) -> Result<String, UsageError> {
     let name = path.display();
-    let text = std::fs::read_to_string(path)
+    let text = read_text(path, LARGEST_DOCUMENT)
         .or_else(|error| refuse(format!("could not read {name}: {error}")))?;
-    let config = serde_saphyr::from_str::<serde_json::Value>(text.trim_start_matches('\u{feff}'));
+    let config = serde_saphyr::from_str::<serde_json::Value>(&text);
     let config = config.or_else(|error| {
         refuse(format!(
             "{name} is not valid YAML: {}",

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use super::args::Validate;
 use super::{UsageError, complain, project, say};
+use crate::files::{LARGEST_MANIFEST, read_text};
 use crate::report::exit;
 use crate::run::catalog::{self, InputError};
+use crate::run::installation;
 use crate::spec::{Rollout, Scenario};
 
 pub fn validate(
@@ -28,7 +30,7 @@ pub fn validate(
         // A folder may hold what its profile installs.
         paths.retain(|path| {
             path == argument
-                || !std::fs::read_to_string(path)
+                || !read_text(path, LARGEST_MANIFEST)
                     .is_ok_and(|text| text.lines().any(|line| line.starts_with("apiVersion:")))
         });
         if paths.is_empty() {
@@ -65,7 +67,7 @@ fn file(
     } else if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"])
     {
         let profile = catalog::load_profile(document, settings)?;
-        let unchecked = match catalog::installation(&profile, None, &say) {
+        let unchecked = match installation(&profile, None, &say) {
             Ok(_) => String::new(),
             Err(error) if error.is_excused(settings) => {
                 format!("\nwarning: what it installs was not checked: {error}")

@@ -5,12 +5,11 @@ use std::ffi::OsString;
 use std::time::Instant;
 
 use super::args::{Cluster, Watch};
-use super::run::interruption;
-use super::{UsageError, publish, say};
+use super::runtime::{block_on, interruption};
+use super::{UsageError, command_line, publish, say};
 use crate::check::Finding;
 use crate::cluster::Context;
 use crate::history::{History, Redactor};
-use crate::process::shell_line;
 use crate::report::provenance::Gap;
 use crate::report::{Attempt, Case, Outcome, Problem, Report};
 use crate::run::output::{Output, SCENARIOS};
@@ -29,13 +28,12 @@ pub fn watch(arguments: &Watch, words: &[OsString]) -> Result<u8, UsageError> {
         prepare(arguments).inspect_err(|_| drop(Output::withdraw_reports(&folder)))?;
     let (output, started, signal) = (Output::claim(&folder)?, Instant::now(), Cell::new(None));
     let mut report = Report::new(request.profile.name.clone(), Vec::new());
-    report.command = shell_line(words.iter().map(|word| word.to_string_lossy().into_owned()));
+    report.command = command_line(words);
     report.cluster = Cluster::Existing.name();
     report.provenance.settings = arguments.settings.iter().cloned().collect();
     report.provenance.profile_digest = Some(digest([request.profile.source.to_string()]));
     report.provenance.not_covered = LIMITS.map(Gap::limit).into();
-    let runtime = tokio::runtime::Runtime::new().expect("the system has threads to spare");
-    let watched = runtime.block_on(async {
+    let watched = block_on(async {
         let (api, version) = context.connect().await?;
         report.kubernetes = Some(version);
         let stop = async { signal.set(Some(interruption().await)) };

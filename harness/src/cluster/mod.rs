@@ -24,7 +24,7 @@ pub use containers::{Container, ContainerError, Containers, Image, Job, KUBECONF
 pub use context::Context;
 pub use credentials::{Identity, crypto_provider, kubeconfig, random_token, self_signed};
 pub use engine::{Engine, EngineError};
-pub use envtest::{ClusterError, Envtest, Watching};
+pub use envtest::{ClusterError, Envtest, Watching, manager_arguments};
 pub use kind::{KEPT, Kind as KindCluster, KindError, KindOptions};
 pub use port::ReservedPort;
 pub use relay::Relay;

@@ -46,6 +46,10 @@ impl Program {
         self.process.exited().await
     }
 
+    pub async fn ceased(&self) -> String {
+        self.process.ceased().await
+    }
+
     pub async fn stop(&self, grace: Duration) {
         self.process.stop(grace).await;
     }

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Controller, ControllerError, Executable, Instance, Running};
+use super::local::Running;
+use super::{Controller, ControllerError, Executable, Instance};
 use crate::process::shell_line;
 
 /// A kubeconfig at a path that stays the same, for an editor's launch settings. It goes with the run.

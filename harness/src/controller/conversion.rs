@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::install::DEFINITIONS;
+use super::definitions::DEFINITIONS;
 use super::launch::Address;
 use super::webhooks::redirect_client;
 use crate::cluster::{Api, crypto_provider, with_causes};

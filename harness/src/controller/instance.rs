@@ -72,7 +72,7 @@ impl Instance {
     /// Its status. Cancel-safe.
     pub async fn exited(&self) -> String {
         match self {
-            Self::Process(process, _) => process.exited().await.to_string(),
+            Self::Process(process, _) => process.ceased().await,
             Self::Container(container) => container.exited().await,
             Self::ByHand(_) => std::future::pending().await,
         }

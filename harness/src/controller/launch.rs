@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{ControllerError, Executable, Metrics};
-use crate::cluster::{Job, Relay, ReservedPort, self_signed};
+use crate::cluster::{Job, Relay, ReservedPort, manager_arguments, self_signed};
 use crate::process::ScratchDir;
 use crate::spec::{self, Certificates, EvalError, Evaluator, Fact, PREVIOUS, Template, scope};
 
@@ -230,22 +230,9 @@ impl Launch {
     }
 
     pub(super) fn childrens_job(&self, kubeconfig: &Path) -> Job {
-        let own = [
-            format!("--kubeconfig={}", kubeconfig.display()),
-            format!(
-                "--controllers={}",
-                self.spec.kubernetes_children().join(",")
-            ),
-        ];
-        let common = [
-            "--leader-elect=false",
-            "--bind-address=127.0.0.1",
-            "--secure-port=0",
-            "--kube-api-qps=1000",
-            "--kube-api-burst=2000",
-        ];
+        let controllers = self.spec.kubernetes_children().join(",");
         Job {
-            arguments: own.into_iter().chain(common.map(str::to_owned)).collect(),
+            arguments: manager_arguments(kubeconfig, &controllers),
             ..Job::default()
         }
     }

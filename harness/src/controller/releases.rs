@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::install::{DEFINITIONS, install, register};
+use super::definitions::DEFINITIONS;
+use super::install::{install, register};
 use super::{ControllerError, Launch, conversion};
 use crate::spec::Definition;
 use crate::tenant::Tenant;

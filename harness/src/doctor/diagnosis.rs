@@ -55,7 +55,7 @@ pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
     let note = |key: &str, mark, lines| Note::new(key, &probe.rollout.strategy, mark, lines);
     let findings = scene.attempt.findings.iter();
     let (of_steps, of_rules): (Vec<_>, Vec<_>) = findings
-        .filter(|finding| finding.rule != "empty-pass")
+        .filter(|finding| !finding.is_empty_pass())
         .partition(|finding| STEPS.contains(&&*finding.rule) || probe.recipe.blamed);
     // Before the last stage, the rules judge a status that is not the profile's. Under faults,
     // they are for the suites to judge.

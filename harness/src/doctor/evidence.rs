@@ -1,6 +1,7 @@
 //! What a probe saw, in the few lines that bear on the key that is wrong.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -71,8 +72,10 @@ impl Scene<'_> {
     fn unknown_status_fields(&self, expression: &str) -> Vec<String> {
         let kind = self.kind();
         let stored = changes(self.entries).filter(|change| change.kind == kind.kind);
+        let stored: Vec<_> = stored.map(|change| change.object.tree()).collect();
         let mut known: BTreeSet<&str> = stored
-            .filter_map(|change| change.object["status"].as_object())
+            .iter()
+            .filter_map(|object| object["status"].as_object())
             .flat_map(|status| status.keys().map(String::as_str))
             .collect();
         known.extend(
@@ -169,13 +172,13 @@ fn requests(entries: &[Entry]) -> impl DoubleEndedIterator<Item = &Request> {
 }
 
 /// The objects of a kind as they last were, by name.
-fn latest<'a>(entries: &'a [Entry], kind: &str) -> BTreeMap<&'a str, &'a Value> {
+fn latest<'a>(entries: &'a [Entry], kind: &str) -> BTreeMap<&'a str, Arc<Value>> {
     let mut objects = BTreeMap::new();
     for change in changes(entries).filter(|change| change.kind == kind) {
         if change.deleted {
             objects.remove(change.name());
         } else {
-            objects.insert(change.name(), &*change.object);
+            objects.insert(change.name(), change.object.tree());
         }
     }
     objects

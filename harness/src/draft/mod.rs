@@ -51,12 +51,8 @@ pub fn profile(
 
 /// The first sample that one of the definitions serves.
 fn choose<'a>(definitions: &'a [Value], samples: &'a [Value]) -> Result<Schema<'a>, String> {
-    let kind_of = |sample: &Value| Kind {
-        api_version: sample["apiVersion"].as_str().unwrap_or_default().to_owned(),
-        kind: sample["kind"].as_str().unwrap_or_default().to_owned(),
-    };
     let found = samples.iter().find_map(|sample| {
-        let kind = kind_of(sample);
+        let kind = Kind::of(sample);
         Definition::serving(definitions, &kind).map(|definition| Schema {
             definition,
             kind,
@@ -73,7 +69,7 @@ fn choose<'a>(definitions: &'a [Value], samples: &'a [Value]) -> Result<Schema<'
             .to_owned(),
         None => "--sample holds no object; name a file with a workload in it".to_owned(),
         Some(sample) => {
-            let kind = kind_of(sample).to_string();
+            let kind = Kind::of(sample).to_string();
             format!(
                 "the sample is a {kind}, which no CRD in --crd serves; {}",
                 suggest(&kind, served)

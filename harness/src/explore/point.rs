@@ -172,11 +172,11 @@ fn changes(
         // The history has passed, so all of it can be read.
         let _ = world.apply(entry);
         if let Event::Change(change) = &entry.event {
-            let old = last.insert(change.uid(), Arc::clone(&change.object));
+            let object = change.object.tree();
+            let old = last.insert(change.uid(), Arc::clone(&object));
             let says_done = change.kind == rollout.workload_kind.kind
                 && !said_done
                 && world.status.claims_done();
-            let object = Arc::clone(&change.object);
             found.insert(entry.rv, (object, old.unwrap_or_default(), says_done));
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Snapshot;
 use crate::spec::{Intent, Verb};
 
 /// The field manager of the scenario and the nodes.
@@ -63,7 +64,7 @@ pub struct Change {
     pub kind: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deleted: bool,
-    pub object: Arc<Value>,
+    pub object: Snapshot,
     /// Its `managedFields`, where the scenario's rules need them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub managers: Option<Arc<Value>>,
@@ -72,15 +73,19 @@ pub struct Change {
 impl Change {
     /// It was printed by a command, and so has no place among the cluster's versions.
     pub fn is_polled(&self) -> bool {
-        self.object["metadata"]["resourceVersion"].is_null()
+        self.object.version().is_none()
+    }
+
+    pub fn is_going(&self) -> bool {
+        self.deleted || self.object.is_terminating()
     }
 
     pub fn name(&self) -> &str {
-        self.object["metadata"]["name"].as_str().unwrap_or_default()
+        self.object.name()
     }
 
     pub fn uid(&self) -> &str {
-        self.object["metadata"]["uid"].as_str().unwrap_or_default()
+        self.object.uid()
     }
 }
 

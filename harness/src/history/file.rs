@@ -52,7 +52,10 @@ impl History {
             .collect::<Vec<_>>()
             .into_iter();
         let first = lines.next().ok_or(HistoryError::Incomplete)?;
-        let Versioned { version } = parse(first)?;
+        let Versioned { version } = parse(first).map_err(|error| match error {
+            HistoryError::Malformed { source, .. } if source.is_eof() => HistoryError::Incomplete,
+            other => other,
+        })?;
         if version != u64::from(Header::VERSION) {
             return Err(HistoryError::Version(version));
         }

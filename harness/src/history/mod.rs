@@ -3,6 +3,7 @@
 mod entry;
 mod file;
 mod redact;
+mod snapshot;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::spec::Site;
 pub use entry::{Actor, Change, Entry, Event, OWN_MANAGER, Request, version_of};
 pub use file::HistoryError;
 pub use redact::{Redactor, mask_secrets};
+pub use snapshot::Snapshot;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct History {

@@ -1,7 +1,6 @@
 //! Keeps Secret data and tokens out of everything that is stored or shown.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -10,6 +9,9 @@ use serde_json::Value;
 use super::{Event, History};
 
 const MASK: &str = "[redacted]";
+const BEARER: &str = "Bearer ";
+/// How every JSON web token starts.
+const WEB_TOKEN: &str = "eyJ";
 /// Shorter values turn up in ordinary text by chance, and masking them would give them away.
 const SHORTEST_SECRET: usize = 4;
 /// The checker reads these, and a Secret may well hold a name that they also hold.
@@ -42,8 +44,7 @@ impl Redactor {
             .map(str::trim)
             .filter(|line| line.len() >= SHORTEST_SECRET);
         for line in lines {
-            let quoted = Value::from(line).to_string();
-            self.secrets.insert(quoted[1..quoted.len() - 1].to_owned());
+            self.secrets.insert(escaped(line));
             self.secrets.insert(line.to_owned());
         }
         if secret.len() >= SHORTEST_SECRET {
@@ -100,14 +101,19 @@ impl Redactor {
                 .as_object_mut()
                 .into_iter()
                 .flat_map(|step| step.values_mut());
-            objects
-                .filter_map(|write| write.get_mut("object"))
-                .for_each(|object| self.object(object));
+            objects.for_each(|write| self.write(write));
         }
         mask_secrets(&mut history.header.profile);
+        // As they stand in an object's text.
+        let signs = self.secrets.iter().map(|secret| escaped(secret));
+        let signs = signs.chain([BEARER, WEB_TOKEN, "\"Secret\""].map(str::to_owned));
+        let signs: Vec<String> = signs.collect();
+        let is_suspect = |text: &str| signs.iter().any(|sign| text.contains(sign));
         for entry in &mut history.entries {
             match &mut entry.event {
-                Event::Change(change) => self.object(Arc::make_mut(&mut change.object)),
+                Event::Change(change) if is_suspect(change.object.text()) => {
+                    change.object.edit(|object| self.object(object));
+                }
                 Event::Request(request) => {
                     request.message.iter_mut().for_each(|text| self.text(text));
                 }
@@ -118,6 +124,26 @@ impl Redactor {
                     self.text(text);
                 }
                 _ => {}
+            }
+        }
+    }
+
+    fn write(&self, write: &mut Value) {
+        let is_secret = write["object"]["kind"] == "Secret";
+        write
+            .get_mut("object")
+            .into_iter()
+            .for_each(|object| self.object(object));
+        let operations = write.get_mut("operations").and_then(Value::as_array_mut);
+        for value in operations
+            .into_iter()
+            .flatten()
+            .filter_map(|one| one.get_mut("value"))
+        {
+            if is_secret {
+                *value = MASK.into();
+            } else {
+                self.strings(value);
             }
         }
     }
@@ -141,6 +167,11 @@ impl Redactor {
             _ => {}
         }
     }
+}
+
+fn escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// Blanks the values of every Secret within `value`, keeping their keys.
@@ -170,7 +201,7 @@ pub fn mask_secrets(value: &mut Value) {
 fn mask_tokens(text: &mut String) {
     const SHORTEST_TOKEN: usize = 20;
     let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.~+/=".contains(c);
-    for (marker, kept) in [("Bearer ", "Bearer ".len()), ("eyJ", 0)] {
+    for (marker, kept) in [(BEARER, BEARER.len()), (WEB_TOKEN, 0)] {
         let mut from = 0;
         while let Some(found) = text[from..].find(marker) {
             let start = from + found + kept;
@@ -214,5 +245,27 @@ mod tests {
         let mut text = text.to_owned();
         redactor.text(&mut text);
         assert_eq!(text, expected);
+    }
+
+    #[test]
+    fn masks_a_packed_object_and_a_patch_to_a_secret() {
+        let patch = json!({"object": {"kind": "Secret"}, "operations": [{"op": "add", "value": "hunter2"}]});
+        let header = json!({
+            "version": 1, "case": "", "lane": "", "started": "2026-01-01T00:00:00Z", "seed": 1,
+            "strategy": "", "scenario": {"steps": [{"patch": patch}]}, "profile": {},
+        });
+        let object = json!({"metadata": {"name": "a"}, "note": r#"{"pass": "say \"when\""}"#});
+        let entry =
+            json!({"ms": 0, "rv": 0, "event": {"change": {"kind": "Pod", "object": object}}});
+        let mut history = History::read(&format!("{header}\n{entry}\n{{\"entries\": 1}}")).unwrap();
+        let (mut redactor, mut written) = (Redactor::default(), Vec::new());
+        redactor.learn(r#"say "when""#);
+        redactor.history(&mut history);
+        history.write(&mut written).unwrap();
+        let written = String::from_utf8(written).unwrap();
+        assert!(
+            !written.contains("when") && !written.contains("hunter2"),
+            "{written}"
+        );
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{namespace_of, text};
-use crate::spec::{Controller, items};
+use crate::spec::{Controller, items, merge};
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
@@ -73,10 +73,10 @@ impl Deployment {
         container["image"] = image.into();
         container["imagePullPolicy"] = if must_pull { "Always" } else { "IfNotPresent" }.into();
         // A controller that a busy node starves would be taken for a stuck one.
-        container["resources"]["requests"]["cpu"] = "250m".into();
-        if let Some(limits) = container["resources"]["limits"].as_object_mut() {
-            limits.remove("cpu");
-        }
+        merge(
+            container,
+            &json!({"resources": {"requests": {"cpu": "250m"}, "limits": {"cpu": null}}}),
+        );
         self
     }
 

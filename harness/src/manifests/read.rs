@@ -5,26 +5,18 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
+use crate::files::{LARGEST_MANIFEST, read_text};
+
 pub fn read_file(path: &Path) -> Result<Vec<Value>, String> {
     let name = path.display().to_string();
     if path.is_dir() {
         return Err(format!("{name} is a folder; name a file, or use `folder`"));
     }
-    let bytes = std::fs::read(path).map_err(|error| format!("could not read {name}: {error}"))?;
-    let text =
-        decode(bytes).ok_or_else(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?;
-    parse(&name, &text)
-}
-
-/// PowerShell writes UTF-16 when it redirects a command's output.
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes).ok(),
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16(&units).ok()
+    let text = read_text(path, LARGEST_MANIFEST);
+    parse(
+        &name,
+        &text.map_err(|error| format!("could not read {name}: {error}"))?,
+    )
 }
 
 /// The files of one folder, in the order of their names.
@@ -137,12 +129,6 @@ mod tests {
         assert_eq!(object["mode"], 420);
         assert_eq!(object["up"], true);
         assert_eq!(object["n"], 2);
-    }
-
-    #[test]
-    fn reads_utf_16() {
-        let bytes = "\u{feff}é".encode_utf16().flat_map(u16::to_le_bytes);
-        assert_eq!(decode(bytes.collect()).unwrap(), "\u{feff}é");
     }
 
     #[rstest]

@@ -24,6 +24,12 @@ use crate::spec::{Breakage, Keep, Kubelet, Pace};
 /// By UID.
 pub type Claims = HashMap<String, Arc<Value>>;
 
+/// By UID, with the nodes that are units.
+pub type Pods = HashMap<String, Arc<Value>>;
+
+/// Each write in flight takes a connection of its own.
+const MOST_AT_ONCE: usize = 32;
+
 /// What simulated and real nodes do differently.
 pub trait Machines: Send + Sync {
     fn observe_node(&mut self, _: &Change) {}
@@ -47,9 +53,9 @@ pub trait Machines: Send + Sync {
     /// Forgets a write that had no effect.
     fn retry(&mut self, _: &NodeWrite) {}
 
-    /// Whether the pod is about to change with no write of ours.
-    fn is_at_work_on(&self, _: &Value, _: &Claims) -> bool {
-        false
+    /// A pod that is about to change with no write of ours.
+    fn awaited<'a>(&self, _: &'a Pods, _: &Claims) -> Option<&'a Value> {
+        None
     }
 
     /// Why a unit can't run or be paced, through no fault of the controller.
@@ -64,8 +70,7 @@ pub struct Nodes {
     /// Why the lane can't go on.
     pub trouble: Option<String>,
     claims: Claims,
-    /// By UID, with the nodes that are units.
-    pods: HashMap<String, Arc<Value>>,
+    pods: Pods,
     queue: Queue,
     /// The pods and claims that have changed since their chores were last looked at.
     changed: BTreeSet<String>,
@@ -98,7 +103,7 @@ impl Nodes {
     pub fn observe(&mut self, change: &Change, version: Option<&str>) {
         let (uid, object) = (
             change.uid(),
-            Some(Arc::clone(&change.object)).filter(|_| !change.deleted),
+            Some(change.object.tree()).filter(|_| !change.deleted),
         );
         let by_uid = match change.kind.as_str() {
             // A node that is a unit waits for its machine as a pod does for its kubelet.
@@ -119,7 +124,7 @@ impl Nodes {
                     next == Some(Move::Ready) && self.broken.contains(uid),
                 );
                 if self.trouble.is_none() && version.is_some() {
-                    self.trouble = self.machines.trouble_with(&change.object);
+                    self.trouble = self.machines.trouble_with(&change.object.tree());
                 }
                 &mut self.pods
             }
@@ -149,7 +154,9 @@ impl Nodes {
 
     pub fn chores(&mut self) -> Vec<NodeWrite> {
         let mut chores = Vec::new();
-        for uid in std::mem::take(&mut self.changed) {
+        while chores.len() < MOST_AT_ONCE
+            && let Some(uid) = self.changed.pop_first()
+        {
             if self.written.contains(&uid) {
                 continue;
             }
@@ -161,7 +168,7 @@ impl Nodes {
         self.written
             .extend(chores.iter().filter_map(|write| write.subject.clone()));
         if self.kubelet.pace == Pace::Eager {
-            chores.extend(self.moves(usize::MAX));
+            chores.extend(self.moves(MOST_AT_ONCE));
         }
         chores
     }
@@ -177,11 +184,11 @@ impl Nodes {
 
     /// Lets up to `most` pods move.
     pub fn moves(&mut self, most: usize) -> Vec<NodeWrite> {
-        let free = self.queue.free(self.kubelet.order).into_iter();
+        let free = self.queue.free(self.kubelet.order);
         let moves: Vec<NodeWrite> = free
-            .filter(|(uid, _)| !self.written.contains(uid))
+            .filter(|(uid, _)| !self.written.contains(*uid))
             .filter_map(|(uid, next)| {
-                Some(self.machines.make(self.pods.get(&uid)?, next, self.kubelet))
+                Some(self.machines.make(self.pods.get(uid)?, next, self.kubelet))
             })
             .filter(|writes| !writes.is_empty())
             .take(most)
@@ -199,8 +206,7 @@ impl Nodes {
 
     /// A pod that a real scheduler or kubelet has yet to act on.
     pub fn awaited(&self) -> Option<&Value> {
-        let mut pods = self.pods.values().map(AsRef::as_ref);
-        pods.find(|pod| self.machines.is_at_work_on(pod, &self.claims))
+        self.machines.awaited(&self.pods, &self.claims)
     }
 
     /// A write had no effect, so no event will come; its subject is looked at again.

@@ -1,5 +1,7 @@
 //! The pods that are waiting for the kubelet, and which of them a scenario keeps waiting.
 
+use std::collections::{BTreeMap, HashMap};
+
 use crate::spec::{Keep, Order};
 
 /// What the patient kubelet does to one pod at a time.
@@ -30,7 +32,10 @@ struct Keeping {
 }
 
 pub struct Queue {
-    waiting: Vec<Waiting>,
+    /// By their places in the queue.
+    waiting: BTreeMap<u64, Waiting>,
+    /// By UID.
+    places: HashMap<String, u64>,
     keeping: Vec<Keeping>,
     random: fastrand::Rng,
     /// The steps that have kept a pod since this was last emptied.
@@ -40,7 +45,8 @@ pub struct Queue {
 impl Queue {
     pub fn new(seed: u64) -> Self {
         Self {
-            waiting: Vec::new(),
+            waiting: BTreeMap::new(),
+            places: HashMap::new(),
             keeping: Vec::new(),
             random: fastrand::Rng::with_seed(seed),
             fired: Vec::new(),
@@ -49,22 +55,17 @@ impl Queue {
 
     /// Says what a pod waits for now. It keeps its place for as long as that stays the same.
     pub fn set(&mut self, uid: &str, version: Option<&str>, next: Option<Move>, is_kept: bool) {
-        if self
-            .waiting
-            .iter()
-            .any(|waiting| waiting.uid == uid && Some(waiting.next) == next)
-        {
+        let earlier = self.places.get(uid).and_then(|at| self.waiting.get(at));
+        if earlier.map(|waiting| waiting.next) == next {
             return;
         }
         // A restart is the first half of getting ready, so what was decided for it still holds.
-        let restarted = self
-            .waiting
-            .iter()
-            .find(|waiting| waiting.uid == uid && waiting.next == Move::Restart);
-        let decided = restarted
-            .filter(|_| next == Some(Move::Ready))
+        let decided = earlier
+            .filter(|waiting| waiting.next == Move::Restart && next == Some(Move::Ready))
             .map(|waiting| waiting.is_kept);
-        self.waiting.retain(|waiting| waiting.uid != uid);
+        if let Some(place) = self.places.remove(uid) {
+            self.waiting.remove(&place);
+        }
         if let Some(next) = next {
             let mut waiting = Waiting {
                 uid: uid.to_owned(),
@@ -76,7 +77,12 @@ impl Queue {
             for keeping in self.keeping.iter_mut().filter(|_| decided.is_none()) {
                 keeping.consider(&mut waiting, &mut self.fired);
             }
-            self.waiting.push(waiting);
+            let place = self
+                .waiting
+                .last_key_value()
+                .map_or(0, |(last, _)| last + 1);
+            self.places.insert(uid.to_owned(), place);
+            self.waiting.insert(place, waiting);
         }
     }
 
@@ -88,7 +94,7 @@ impl Queue {
             matched: 0,
         };
         self.waiting
-            .iter_mut()
+            .values_mut()
             .for_each(|waiting| keeping.consider(waiting, &mut self.fired));
         self.keeping.push(keeping);
     }
@@ -96,24 +102,25 @@ impl Queue {
     pub fn release(&mut self) {
         self.keeping.clear();
         self.waiting
-            .iter_mut()
+            .values_mut()
             .for_each(|waiting| waiting.is_kept = false);
     }
 
     /// The pods that may move, first the one that should.
-    pub fn free(&mut self, order: Order) -> Vec<(String, Move)> {
-        let free = self.waiting.iter().filter(|waiting| {
+    pub fn free(&mut self, order: Order) -> Box<dyn Iterator<Item = (&str, Move)> + '_> {
+        let free = self.waiting.values().filter(|waiting| {
             !waiting.is_kept || (waiting.next == Move::Restart && !waiting.is_kept_before_restart)
         });
-        let mut free: Vec<_> = free
-            .map(|waiting| (waiting.uid.clone(), waiting.next))
-            .collect();
+        let free = free.map(|waiting| (waiting.uid.as_str(), waiting.next));
         match order {
-            Order::Oldest => {}
-            Order::Newest => free.reverse(),
-            Order::Random => self.random.shuffle(&mut free),
+            Order::Oldest => Box::new(free),
+            Order::Newest => Box::new(free.rev()),
+            Order::Random => {
+                let mut free: Vec<_> = free.collect();
+                self.random.shuffle(&mut free);
+                Box::new(free.into_iter())
+            }
         }
-        free
     }
 }
 
@@ -166,8 +173,8 @@ mod tests {
         };
         queue.keep(0, Move::Ready, choice);
         queue.set("pod", Some("v2"), Some(Move::Restart), false);
-        assert_eq!(queue.free(Order::Oldest).len(), free);
+        assert_eq!(queue.free(Order::Oldest).count(), free);
         queue.release();
-        assert_eq!(queue.free(Order::Oldest).len(), 1);
+        assert_eq!(queue.free(Order::Oldest).count(), 1);
     }
 }

@@ -18,6 +18,8 @@ use super::platform;
 /// How long killed processes get to vanish. Only one that is stuck in the kernel takes this long.
 const VANISH_TIMEOUT: Duration = Duration::from_secs(5);
 
+const LOOK_INTERVAL: Duration = Duration::from_millis(1500);
+
 /// A signal for a whole process group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -79,6 +81,25 @@ impl Process {
             .ok()
             .and_then(|status| *status)
             .unwrap_or_else(unknown_status)
+    }
+
+    /// The same, or until a signal has suspended any of its group for a while. Says which.
+    pub async fn ceased(&self) -> String {
+        let suspended = async {
+            // Twice in a row, since some tools throttle a process that way.
+            let mut was_suspended = false;
+            loop {
+                sleep(LOOK_INTERVAL).await;
+                let is_suspended = platform::group_is_suspended(self.group);
+                if std::mem::replace(&mut was_suspended, is_suspended) && is_suspended {
+                    break;
+                }
+            }
+        };
+        tokio::select! {
+            status = self.exited() => status.to_string(),
+            () = suspended => "suspended by a signal such as SIGSTOP, and not resumed".to_owned(),
+        }
     }
 
     /// Sends `Term`, then `Kill` after `grace` (at once if that is zero), and waits until the whole

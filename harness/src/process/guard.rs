@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 
 /// A waiting shell that leads a new process group. Dropping it runs the clean-up to its end.
 #[derive(Debug)]
@@ -27,8 +27,9 @@ impl Guard {
     }
 
     fn start(mut shell: Command, clean_up: &str, arguments: &[&OsStr]) -> io::Result<Self> {
-        let script =
-            format!("trap '' TERM INT HUP QUIT; echo; read _; exec >/dev/null; {clean_up}");
+        let script = format!(
+            "trap '' TERM INT HUP QUIT TSTP TTIN TTOU; echo; read _; exec >/dev/null; {clean_up}"
+        );
         let shell = shell
             .args(["-c", &script, "rollcheck-guard"])
             .args(arguments)
@@ -60,6 +61,8 @@ impl Guard {
 
 impl Drop for Guard {
     fn drop(&mut self) {
+        // Somebody may have suspended its whole group.
+        let _ = kill_process(Pid::from_child(&self.0), Signal::CONT);
         // This closes the pipe first.
         let _ = self.0.wait();
     }

@@ -1,7 +1,8 @@
-//! What Linux offers beyond `portable.rs`: a tmpfs, and a way to tell zombies from the living.
+//! What Linux offers beyond `portable.rs`: a tmpfs, and the states of processes.
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use rustix::process::{Pid, test_kill_process_group};
 
@@ -21,22 +22,46 @@ pub fn group_is_alive(group: Pid) -> bool {
     if test_kill_process_group(group).is_err() {
         return false;
     }
-    let Ok(processes) = fs::read_dir("/proc") else {
-        return true;
-    };
-    let group = group.as_raw_nonzero().to_string();
-    processes
-        .filter_map(|entry| fs::read(entry.ok()?.path().join("stat")).ok())
-        .any(|stat| runs_in_group(&String::from_utf8_lossy(&stat), &group))
+    stats().is_none_or(|mut stats| stats.any(|stat| runs_in_group(&stat, group)))
 }
 
-fn runs_in_group(stat: &str, group: &str) -> bool {
-    // The program's name comes before these fields, and may itself hold spaces and brackets.
-    let fields = stat.rsplit(')').next().unwrap_or_default();
-    let field = |index| fields.split_whitespace().nth(index);
-    let (state, process_group, threads) = (field(0), field(2), field(17));
+/// Whether a signal has stopped anything in `group`. A debugger's stop has a state of its own.
+pub fn group_is_suspended(group: Pid) -> bool {
+    let is_stopped = |stat: &String| field(stat, 0) == Some("T");
+    stats().is_some_and(|stats| {
+        stats
+            .filter(is_stopped)
+            .any(|stat| runs_in_group(&stat, group))
+    })
+}
+
+/// As under `nohup`.
+pub fn ignores_hangups() -> bool {
+    static AT_FIRST: LazyLock<bool> = LazyLock::new(|| {
+        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+        let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+        mask.is_none_or(|mask| mask & 1 == 1)
+    });
+    *AT_FIRST
+}
+
+fn stats() -> Option<impl Iterator<Item = String>> {
+    let processes = fs::read_dir("/proc").ok()?.flatten();
+    let stats = processes.filter_map(|entry| fs::read(entry.path().join("stat")).ok());
+    Some(stats.map(|stat| String::from_utf8_lossy(&stat).into_owned()))
+}
+
+/// The program's name comes before these fields, and may itself hold spaces and brackets.
+fn field(stat: &str, index: usize) -> Option<&str> {
+    stat.rsplit(')').next()?.split_whitespace().nth(index)
+}
+
+fn runs_in_group(stat: &str, group: Pid) -> bool {
+    let group = group.as_raw_nonzero().to_string();
+    let [state, process_group, threads] = [0, 2, 17].map(|index| field(stat, index));
     // A process shows as a zombie once its first thread is gone, while the others hold its files.
-    process_group == Some(group) && (state != Some("Z") || threads != Some("1"))
+    process_group == Some(&group) && (state != Some("Z") || threads != Some("1"))
 }
 
 #[cfg(test)]
@@ -56,6 +81,9 @@ mod tests {
     ) {
         let stat =
             format!("9 (a) b) {state} 1 {group} 5 0 -1 0 0 0 0 0 0 0 0 0 20 0 {threads} 0 44");
-        assert_eq!(super::runs_in_group(&stat, "7"), runs);
+        assert_eq!(
+            super::runs_in_group(&stat, super::Pid::from_raw(7).unwrap()),
+            runs
+        );
     }
 }

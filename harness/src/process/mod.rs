@@ -15,6 +15,7 @@ mod tests;
 pub use child::Process;
 pub use guard::Guard;
 pub use output::output;
+pub use platform::ignores_hangups;
 pub use scratch::ScratchDir;
 
 /// Words as a shell would need them typed.

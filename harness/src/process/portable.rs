@@ -13,3 +13,13 @@ pub fn memory_folder() -> Option<PathBuf> {
 pub fn group_is_alive(group: Pid) -> bool {
     test_kill_process_group(group).is_ok()
 }
+
+/// There is no portable way to tell, so such a program is taken for a stuck one.
+pub fn group_is_suspended(_: Pid) -> bool {
+    false
+}
+
+/// There is no safe way to tell, and to listen for one would undo `nohup`.
+pub fn ignores_hangups() -> bool {
+    true
+}

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use http::{Request, Response, StatusCode};
 use kube::client::Body;
-use serde_json::Value;
 use tokio::sync::watch;
 
+use super::wire::gist;
 use crate::cluster::{Api, ApiError};
 
 pub struct Account {
@@ -33,7 +33,7 @@ impl Account {
         }
         let (head, body) = response.into_parts();
         let body = body.collect_bytes().await.map_err(ApiError::transport)?;
-        let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let status = gist(&body);
         let text = String::from_utf8_lossy(&body);
         if let Some((rule, place)) = lacking(status["message"].as_str().unwrap_or(&text)) {
             self.denied.send_modify(|denied| {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use http::header::{ACCEPT, HeaderValue};
 use http::request::Parts;
 use http::{Method, Response};
 use serde_json::Value;
@@ -11,9 +12,11 @@ use tokio_util::sync::CancellationToken;
 use super::gate::{Decision, FaultEffect, Gate, Ticket};
 use super::reply::refusal;
 use super::target::Target;
+use super::wire::gist;
 use super::{Session, Shared};
 use crate::history::{Actor, Event, Request};
 use crate::spec::{Moment, Verb};
+use crate::tenant::Tenant;
 
 const GONE: &str = "the controller has crashed";
 
@@ -212,6 +215,8 @@ impl Exchange {
             return Ok((Value::Null, old));
         }
         let mut head = self.head.clone();
+        head.headers
+            .insert(ACCEPT, HeaderValue::from_static("application/json"));
         let query = head
             .uri
             .query()
@@ -281,9 +286,7 @@ impl Exchange {
         let (request, is_success) = (self.request(), response.status().is_success());
         let is_worth_reading =
             !is_success || (self.target.verb.is_write() && self.target.resource != "events");
-        let reply = is_worth_reading
-            .then(|| serde_json::from_slice(response.body()).ok())
-            .flatten();
+        let reply = is_worth_reading.then(|| gist(response.body()));
         request.answered(response.status().as_u16(), &reply.unwrap_or_default())
     }
 
@@ -302,7 +305,11 @@ impl Exchange {
 
     fn note_lease(&self, response: &Response<Bytes>) {
         let (request, namespace) = (self.answered(response), &self.target.namespace);
-        if request.succeeded() {
+        let is_ours = |tenant: &Arc<Tenant>| tenant.owns(namespace, "leases", &request.name);
+        // One that was there before the run is not ours to delete.
+        let may_delete =
+            request.verb == Verb::Create || self.shared.confinement.as_ref().is_none_or(is_ours);
+        if request.succeeded() && !self.target.is_dry_run && may_delete {
             self.session.note_lease(format!(
                 "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{}",
                 request.name

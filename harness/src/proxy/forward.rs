@@ -15,6 +15,7 @@ use hyper_util::rt::TokioIo;
 use super::exchange::Exchange;
 use super::reply::{expired_watch, refusal};
 use super::target::Target;
+use super::wire::Framing;
 use super::{Session, Shared, watch};
 use crate::cluster::ApiError;
 use crate::spec::Verb;
@@ -108,7 +109,7 @@ fn trespasses(target: &Target, tenant: &Tenant) -> bool {
         && !tenant.owns(&target.namespace, plural, &target.name)
 }
 
-/// Swaps the client's credentials for ours, and asks for replies that we can read.
+/// Swaps the client's credentials for ours, and asks for no CBOR, which we can't read.
 fn prepare(head: &mut Parts, is_resource: bool, is_upgrade: bool) {
     let headers = &mut head.headers;
     for name in [
@@ -127,9 +128,7 @@ fn prepare(head: &mut Parts, is_resource: bool, is_upgrade: bool) {
             .get(header::ACCEPT)
             .and_then(|value| value.to_str().ok())
     {
-        let json = accept
-            .replace("application/vnd.kubernetes.protobuf", "application/json")
-            .replace("application/cbor", "application/json");
+        let json = accept.replace("application/cbor", "application/json");
         if let Ok(json) = HeaderValue::from_str(&json) {
             headers.insert(header::ACCEPT, json);
         }
@@ -151,7 +150,8 @@ async fn watching(
     if !response.status().is_success() {
         return Ok(response.map(BodyExt::boxed_unsync));
     }
-    Ok(response.map(|events| watch::relay(shared, session, target.resource, events)))
+    let framing = Framing::of(response.headers());
+    Ok(response.map(|events| watch::relay(shared, session, target.resource, framing, events)))
 }
 
 async fn streaming(

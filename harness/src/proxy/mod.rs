@@ -11,6 +11,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod watch;
+mod wire;
 
 use std::collections::HashMap;
 use std::io;

@@ -5,6 +5,8 @@ use http::header::{CONTENT_TYPE, HeaderValue};
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
+pub const TOO_OLD: &str = "too old resource version";
+
 fn status(code: u16, message: &str) -> Value {
     let reason = match code {
         401 => "Unauthorized",
@@ -35,7 +37,7 @@ pub fn refusal(code: u16, message: &str) -> Response<Bytes> {
 
 /// A watch that has opened, and whose only event says that it is too old.
 pub fn expired_watch() -> Response<Bytes> {
-    let event = json!({"type": "ERROR", "object": status(410, "too old resource version")});
+    let event = json!({"type": "ERROR", "object": status(410, TOO_OLD)});
     json_response(200, format!("{event}\n"))
 }
 

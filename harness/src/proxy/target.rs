@@ -2,6 +2,7 @@
 
 use http::{Method, Uri};
 
+use super::wire::gist;
 use crate::spec::Verb;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,7 +68,7 @@ impl Target {
 
     pub fn with_body(mut self, body: &[u8]) -> Self {
         if (self.verb, self.resource.as_str()) == (Verb::Create, "nodes") {
-            let node: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+            let node = gist(body);
             self.new_node = node["metadata"]["name"].as_str().unwrap_or_default().into();
         }
         self

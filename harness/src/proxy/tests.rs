@@ -121,6 +121,7 @@ async fn every_fault_does_what_it_says() {
         .unwrap();
     let bench = async || Bench::new(cluster.api()).await;
     only_a_live_token_gets_through(bench().await).await;
+    protobuf_passes_and_is_read(bench().await).await;
     refusals_are_counted(bench().await).await;
     a_lost_reply_hides_a_write_that_landed(bench().await).await;
     a_hold_reads_the_body_and_waits(bench().await).await;
@@ -131,14 +132,6 @@ async fn every_fault_does_what_it_says() {
 }
 
 async fn only_a_live_token_gets_through(bench: Bench) {
-    let request =
-        http::Request::get(MAPS).header("accept", "application/vnd.kubernetes.protobuf, */*");
-    let response = bench
-        .client
-        .send(request.body(Body::empty()).unwrap())
-        .await
-        .unwrap();
-    assert_eq!(response.headers()["content-type"], "application/json");
     assert_eq!(
         client(&bench.proxy, "guess")
             .get(MAPS)
@@ -149,6 +142,59 @@ async fn only_a_live_token_gets_through(bench: Bench) {
     );
     bench.proxy.revoke(&bench.session).await;
     assert_eq!(bench.client.get(MAPS).await.unwrap_err().code(), Some(401));
+}
+
+async fn protobuf_passes_and_is_read(mut bench: Bench) {
+    const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+    let client = bench.client.clone();
+    let send = async |method: &str, path: &str, body: Value| {
+        let request = http::Request::builder().method(method).uri(path);
+        let request = request
+            .header("accept", PROTOBUF)
+            .header("content-type", "application/json");
+        let body = if body.is_null() {
+            Body::empty()
+        } else {
+            body.to_string().into_bytes().into()
+        };
+        let response = client.send(request.body(body).unwrap()).await.unwrap();
+        assert!(
+            response.headers()["content-type"]
+                .to_str()
+                .unwrap()
+                .starts_with(PROTOBUF)
+        );
+        response
+    };
+    let mut recorded = async || match bench.events.recv().await.unwrap() {
+        Event::Request(request) => request,
+        other => panic!("{other:?}"),
+    };
+    let path = format!("{MAPS}/binary");
+    send("POST", MAPS, map("binary")).await;
+    let (created, stored) = (recorded().await, bench.admin.get(&path).await.unwrap());
+    assert_eq!(created.name, "binary");
+    assert_eq!(created.uid.as_deref(), stored["metadata"]["uid"].as_str());
+    assert_eq!(created.version, crate::history::version_of(&stored));
+    send("POST", MAPS, map("binary")).await;
+    assert_eq!(
+        recorded().await.message.unwrap(),
+        r#"configmaps "binary" already exists"#
+    );
+    send("DELETE", &path, json!({})).await;
+    assert_eq!(recorded().await.uid, created.uid);
+
+    bench.gate.expect_watch_fault(7);
+    bench
+        .proxy
+        .watches()
+        .impair(WatchTarget::All, Impairment::Frozen);
+    let since = format!(
+        "{MAPS}?watch=true&resourceVersion={}",
+        created.version.unwrap()
+    );
+    let _watch = send("GET", &since, Value::Null).await;
+    assert_eq!(bench.events.recv().await, Some(Event::Fired(7)));
 }
 
 async fn refusals_are_counted(bench: Bench) {

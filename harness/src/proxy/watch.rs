@@ -8,15 +8,14 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
-use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::forward::Body;
 use super::gate::Ticket;
-use super::{Session, Shared, reply};
+use super::wire::Framing;
+use super::{Session, Shared};
 use crate::history::Actor;
-use crate::spec::LANE_LABEL;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum WatchTarget {
@@ -103,6 +102,7 @@ pub fn relay(
     shared: Arc<Shared>,
     session: Arc<Session>,
     resource: String,
+    framing: Framing,
     upstream: kube::client::Body,
 ) -> Body {
     let (client, mut receiver) = mpsc::channel(64);
@@ -113,6 +113,7 @@ pub fn relay(
         shared,
         session,
         resource,
+        framing,
         faults,
         obeyed,
         client,
@@ -131,6 +132,7 @@ struct Relay {
     shared: Arc<Shared>,
     session: Arc<Session>,
     resource: String,
+    framing: Framing,
     faults: watch::Receiver<Faults>,
     obeyed: usize,
     client: mpsc::Sender<Bytes>,
@@ -144,7 +146,7 @@ impl Relay {
             let (impairment, ending) = self.faults_now();
             if let Some(ending) = ending {
                 if ending == Ending::Expired {
-                    let _ = self.client.send(reply::expired_watch().into_body()).await;
+                    let _ = self.client.send(self.framing.expiry()).await;
                 }
                 return;
             }
@@ -169,7 +171,7 @@ impl Relay {
                 frame = upstream.frame(), if is_open => match frame {
                     Some(Ok(frame)) => {
                         partial.extend_from_slice(&frame.into_data().unwrap_or_default());
-                        self.take_lines(&mut partial, impairment.is_some()).await;
+                        self.take_events(&mut partial, impairment.is_some()).await;
                     }
                     _ => is_open = false,
                 },
@@ -194,29 +196,19 @@ impl Relay {
     }
 
     /// Passes on whole events only, so that a fault can begin between any two.
-    async fn take_lines(&mut self, partial: &mut BytesMut, is_impaired: bool) {
-        let end = partial
-            .iter()
-            .rposition(|byte| *byte == b'\n')
-            .map_or(0, |index| index + 1);
-        let lines = partial.split_to(end).freeze();
-        if is_impaired || !self.waiting.is_empty() {
-            for line in lines.split_inclusive(|byte| *byte == b'\n') {
-                let ticket = self.ticket_for(line);
-                self.waiting
-                    .push_back((Instant::now(), lines.slice_ref(line), ticket));
+    async fn take_events(&mut self, partial: &mut BytesMut, is_impaired: bool) {
+        while let Some(event) = self.framing.next_event(partial) {
+            if is_impaired || !self.waiting.is_empty() {
+                let ticket = self.ticket_for(&event);
+                self.waiting.push_back((Instant::now(), event, ticket));
+            } else {
+                let _ = self.client.send(event).await;
             }
-        } else if !lines.is_empty() {
-            let _ = self.client.send(lines).await;
         }
     }
 
     fn ticket_for(&self, event: &[u8]) -> Option<Ticket> {
-        let event: Value = serde_json::from_slice(event).ok()?;
-        let metadata = &event["object"]["metadata"];
-        let lane = metadata["namespace"]
-            .as_str()
-            .or(metadata["labels"][LANE_LABEL].as_str())?;
-        Some(self.shared.gate(lane)?.event_ticket())
+        let gate = self.shared.gate(&self.framing.lane_of(event)?)?;
+        Some(gate.event_ticket())
     }
 }

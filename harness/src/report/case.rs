@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Chart, sketch};
 use crate::check::trace::Behaviour;
-use crate::check::{Finding, Verdict, review};
+use crate::check::{Finding, Verdict, check, review};
 use crate::history::History;
 use crate::spec::{KEEPS_RUNNING, KnownFailure};
 
@@ -100,6 +100,16 @@ impl Attempt {
             behaviour: Some(trace.behaviour),
             timeline: sketch::draw(&trace),
             chart: Some(Chart::new(&trace)),
+        }
+    }
+
+    /// For a verdict that is only printed, so that a pass needs no timeline.
+    pub fn judge_again(&mut self, history: &History, log: &str) {
+        if check(history) == Verdict::Passed {
+            (self.outcome, self.findings) = (Outcome::Passed, Vec::new());
+            (self.log, self.timeline) = Default::default();
+        } else {
+            *self = Self::new(history, std::mem::take(&mut self.history), log);
         }
     }
 

@@ -8,7 +8,7 @@ use junit_report::{
 
 use super::provenance::Topic;
 use super::text::{explanation, headline, printable, shortened};
-use super::{Case, Outcome, Report};
+use super::{Case, Outcome, Report, SIGNATURE};
 
 const LONGEST_MESSAGE: usize = 1000;
 /// GitLab gives up on huge text nodes.
@@ -79,7 +79,8 @@ pub fn junit(report: &Report) -> String {
         };
         markup.split_inclusive('>').map(tag).collect()
     };
-    outside_bodies(&String::from_utf8_lossy(&xml), finish) + "\n"
+    let xml = outside_bodies(&String::from_utf8_lossy(&xml), finish) + "\n";
+    xml.replacen("?>", &format!("?>\n{SIGNATURE}"), 1)
 }
 
 /// The crate writes none. Go modules run to hundreds, so they stand in the first suite alone.

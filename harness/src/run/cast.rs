@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::execute::RunError;
+use super::error::RunError;
 use super::lane::sample_workload;
 use super::recorder::RecorderError;
 use super::results::Results;

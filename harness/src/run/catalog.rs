@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
-use serde_json::Value;
-
-use crate::cluster::Version;
-use crate::manifests::{self, Deployment, ManifestError, Surroundings};
-use crate::spec::{Controller, Document, Hosting, Profile, SpecError, items, suggest};
+use crate::files::{LARGEST_DOCUMENT, read_text};
+use crate::manifests::ManifestError;
+use crate::spec::{Document, Profile, SpecError, items, suggest};
 
 static SUITES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static PROFILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures");
@@ -41,8 +39,6 @@ pub enum InputError {
         scenario: String,
         problem: String,
     },
-    #[error("{0}:1:1: the file is not UTF-8 text; save it as UTF-8")]
-    Encoding(String),
     #[error("{first} and {second} would have the same name in reports; rename one")]
     Clash { first: String, second: String },
 }
@@ -80,16 +76,15 @@ fn names(folder: &'static Dir<'static>) -> impl Iterator<Item = &'static str> {
 
 pub fn read(path: &Path) -> Result<Document, InputError> {
     let name = path.display().to_string();
-    let bytes = std::fs::read(path).map_err(|source| InputError::Read {
+    let text = read_text(path, LARGEST_DOCUMENT).map_err(|source| InputError::Read {
         path: path.to_owned(),
         source,
     })?;
-    let text = String::from_utf8(bytes).map_err(|_| InputError::Encoding(name.clone()))?;
     Ok(Document::parse(&name, &text)?)
 }
 
 /// A built-in name wins over a file of that name, which `./name` still reaches.
-fn profile_document(name: &str, relative_to: &Path) -> Result<Document, InputError> {
+pub(super) fn profile_document(name: &str, relative_to: &Path) -> Result<Document, InputError> {
     let built_in = PROFILES
         .get_file(format!("{name}/{PROFILE_FILE}"))
         .filter(|_| !name.contains('/'));
@@ -108,6 +103,12 @@ fn profile_document(name: &str, relative_to: &Path) -> Result<Document, InputErr
             hint: suggest(name, built_in_profiles()),
         }),
     }
+}
+
+/// A file that a built-in profile installs.
+pub(super) fn embedded_file(path: &Path) -> Option<&'static str> {
+    let file = PROFILES.get_file(path.strip_prefix(BUILT_IN).ok()?)?;
+    file.contents_utf8()
 }
 
 pub fn profile(name: &str, settings: &[(String, String)]) -> Result<Profile, InputError> {
@@ -136,20 +137,17 @@ pub fn check_known_failures(profile: &Profile) -> Result<(), InputError> {
         let Some(folder) = SUITES.get_dir(suite) else {
             continue;
         };
-        let files = embedded(suite, folder)?;
         let wrong = |problem: String| InputError::KnownFailure {
             profile: profile.name.clone(),
             scenario: known.scenario.clone(),
             problem,
         };
-        let file = files.iter().find(|file| file.stem == name);
+        let file = folder.files().find(|file| stem(file.path()) == name);
         let file = file.ok_or_else(|| {
-            wrong(format!(
-                "there is no such scenario; {}",
-                suggest(name, files.iter().map(|file| &file.stem))
-            ))
+            let hint = suggest(name, folder.files().map(|file| stem(file.path())));
+            wrong(format!("there is no such scenario; {hint}"))
         })?;
-        let source = file.document.to_json();
+        let source = Document::parse(name, file.contents_utf8().unwrap_or_default())?.to_json();
         let keys = || {
             source["matrix"]
                 .as_object()
@@ -175,84 +173,6 @@ pub fn check_known_failures(profile: &Profile) -> Result<(), InputError> {
         }
     }
     Ok(())
-}
-
-/// What a profile needs in the cluster, beside its own controller.
-#[derive(Default)]
-pub struct Installation {
-    pub manifests: Vec<Value>,
-    /// Taken from among those, if the controller is to run in the cluster.
-    pub deployment: Option<Deployment>,
-    /// The other profiles whose controllers it relies on, each with its own manifests.
-    pub children: Vec<(Profile, Vec<Value>)>,
-}
-
-impl Installation {
-    pub fn all_manifests(&self) -> impl Iterator<Item = &[Value]> {
-        let children = self.children.iter().map(|(_, manifests)| &manifests[..]);
-        children.chain([&self.manifests[..]])
-    }
-}
-
-pub fn installation(
-    profile: &Profile,
-    kubernetes: Option<Version>,
-    progress: &(dyn Fn(&str) + Sync),
-) -> Result<Installation, InputError> {
-    let embedded = |path: &Path| {
-        let file = PROFILES.get_file(path.strip_prefix(BUILT_IN).ok()?)?;
-        file.contents_utf8()
-    };
-    let gather = |profile: &Profile, checkout_variable: Option<&str>| {
-        let surroundings = Surroundings {
-            embedded: &embedded,
-            checkout_variable: checkout_variable.unwrap_or("source"),
-            kubernetes,
-            progress,
-        };
-        manifests::gather(profile, &surroundings)
-    };
-    let mut children = Vec::new();
-    let mut manifests = match gather(profile, None) {
-        // Nothing is installed then, and without `detect` nothing is read from the CRD.
-        Err(ManifestError::NoCheckout { .. })
-            if profile.site.hosting == Hosting::Installed && profile.detect.0.is_empty() =>
-        {
-            Vec::new()
-        }
-        gathered => gathered?,
-    };
-    let deployed = profile
-        .controller
-        .as_ref()
-        .filter(|_| profile.site.hosting == Hosting::Deployed);
-    let deployment = deployed.map(|controller| Deployment::take(&mut manifests, controller));
-    let deployment = deployment
-        .transpose()
-        .map_err(|problem| ManifestError::Misfit {
-            profile: profile.name.clone(),
-            problem,
-        })?;
-    for listed in profile
-        .controller
-        .iter()
-        .flat_map(Controller::child_profiles)
-        .filter(|_| profile.site.hosting != Hosting::Installed)
-    {
-        let document = profile_document(&listed.profile, &listed.listed_in)?;
-        let child = load_profile(document, &listed.settings())?;
-        let mut nested = child.controller.iter().flat_map(Controller::child_profiles);
-        if nested.next().is_some() {
-            return Err(InputError::Grandchild(listed.profile.clone()));
-        }
-        let manifests = gather(&child, listed.checkout_variable.as_deref())?;
-        children.push((child.clone(), manifests));
-    }
-    Ok(Installation {
-        manifests,
-        deployment,
-        children,
-    })
 }
 
 /// The scenarios of the suites named, or of all built-in suites, sorted and each just once.

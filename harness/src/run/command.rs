@@ -48,7 +48,18 @@ impl Invocation {
     ) -> Result<Answer, String> {
         let mut command = tokio::process::Command::new(&self.program);
         command.args(&self.arguments);
-        command.envs(kubeconfig.map(|path| ("KUBECONFIG", path)));
+        if let Some(path) = kubeconfig {
+            // It leads to loopback, which not every client exempts from `HTTPS_PROXY`.
+            let names = ["NO_PROXY", "no_proxy"];
+            let exempt = names.iter().filter_map(|name| std::env::var(name).ok());
+            let mut exempt: Vec<String> =
+                exempt.filter(|hosts| !hosts.is_empty()).take(1).collect();
+            if exempt != ["*"] {
+                exempt.push("127.0.0.1".to_owned());
+            }
+            command.env("KUBECONFIG", path);
+            command.envs(names.map(|name| (name, exempt.join(","))));
+        }
         let output = process::output(command, patience).await;
         let output = output.map_err(|error| format!("could not run `{self}`: {error}"))?;
         if output.status.success() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Observer;
-use super::execute::RunError;
+use super::error::RunError;
 use crate::cluster::{Binaries, ContainerError, Containers, Image};
 use crate::controller::Executable;
 

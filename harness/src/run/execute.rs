@@ -9,56 +9,24 @@ use tokio::time::timeout_at;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cast::Cast;
+use super::error::RunError;
 use super::pace::Pace;
 use super::pause::pause;
 use super::plan::{Plan, Planned};
-use super::recorder::{Recorder, RecorderError};
+use super::recorder::Recorder;
 use super::results::Results;
 use super::scheduler::Scheduler;
 use super::stage::{Limits, Stage};
 use super::venue::{Holdings, Place, Venue};
 use super::waves::Try;
 use super::{OnFailure, provenance};
-use crate::cluster::{
-    ApiError, BinariesError, ClusterError, ContainerError, EngineError, KindError, Resource,
-    ResourceError,
-};
-use crate::controller::{self, ControllerError, NO_CONTROLLER_MANAGER};
-use crate::proxy::{Account, Proxy, ProxyError};
+use crate::cluster::{Resource, ResourceError};
+use crate::controller::{self, NO_CONTROLLER_MANAGER};
+use crate::proxy::{Account, Proxy};
 use crate::report::Outcome;
-use crate::spec::{EvalError, Kind, Span};
-use crate::tenant::TenantError;
+use crate::spec::{Kind, Span};
 
 pub const HAS_PERMISSIONS: &str = "has-permissions";
-
-/// Why the run as a whole has no verdict.
-#[derive(Debug, thiserror::Error)]
-pub enum RunError {
-    #[error(transparent)]
-    Binaries(#[from] BinariesError),
-    #[error(transparent)]
-    Cluster(#[from] ClusterError),
-    #[error(transparent)]
-    Engine(#[from] EngineError),
-    #[error(transparent)]
-    Container(#[from] ContainerError),
-    #[error(transparent)]
-    Kind(#[from] KindError),
-    #[error(transparent)]
-    Tenant(#[from] TenantError),
-    #[error(transparent)]
-    Api(#[from] ApiError),
-    #[error(transparent)]
-    Proxy(#[from] ProxyError),
-    #[error(transparent)]
-    Recorder(#[from] RecorderError),
-    #[error(transparent)]
-    Controller(#[from] ControllerError),
-    #[error("the profile's `workload` is wrong: {0}")]
-    Workload(#[from] EvalError),
-    #[error("{0}")]
-    Other(String),
-}
 
 pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Result<(), RunError> {
     let (settings, plan) = (results.settings, results.plan);
@@ -87,10 +55,9 @@ pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Resu
         account = Some(Arc::new(Account::new(named.to_string(), api)));
     }
     let tries = tries(results, &venue).await;
-    // They start only now, or they would not know of the new kinds for half a minute. A lone
-    // scenario that has no use for them is quicker without.
-    if tries.len() > 1
-        || may_collect_garbage
+    // They start only now, or they would not know of the new kinds for half a minute. They read
+    // every change, so a run that has no use for them is quicker without.
+    if may_collect_garbage
         || tries
             .iter()
             .any(|one| one.scenario.needs_system_controllers())
@@ -203,7 +170,8 @@ async fn play(
     let mut timing = profile.timing.scaled(settings.timeout_scale);
     timing.deadline = settings.deadline.map_or(timing.deadline, Span);
     let pace = Arc::new(Pace::new(timing));
-    let _watchdog = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
+    let mut watchdog =
+        AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
     let ports = cast.own_launch().ports();
     let (subject, metrics) = cast.start(results, venue, &proxy).await?;
 
@@ -239,6 +207,7 @@ async fn play(
     };
     tokio::select! {
         Some(error) = failed.recv() => return Err(error.into()),
+        Ok(silence) = &mut watchdog => return Err(RunError::Other(silence)),
         outcome = stop.run_until_cancelled(playing) => outcome.unwrap_or(Ok(()))?,
     }
     let _controller = scheduler.give_up().await;

@@ -4,8 +4,10 @@
 mod cast;
 pub mod catalog;
 pub mod command;
+mod error;
 mod executables;
 mod execute;
+mod installation;
 mod lane;
 pub mod output;
 mod pace;
@@ -32,9 +34,9 @@ use futures::FutureExt;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use self::catalog::Installation;
 pub use self::execute::HAS_PERMISSIONS;
 use self::execute::execute;
+pub use self::installation::{Installation, installation};
 use self::output::Output;
 pub use self::plan::{Plan, Planned, digest};
 use self::results::Results;

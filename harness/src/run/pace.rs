@@ -10,6 +10,9 @@ use crate::cluster::Api;
 use crate::spec::Timing;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
+/// A silence this long can cost a controller its Lease.
+const OUTAGE: Duration = Duration::from_secs(5);
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 pub struct Pace {
     pub timing: Timing,
@@ -21,6 +24,10 @@ struct State {
     latency: Duration,
     progress: Instant,
     stall: Option<Instant>,
+    /// When the API server last answered the probe.
+    answer: Instant,
+    /// When the last outage ended.
+    recovery: Option<Instant>,
 }
 
 impl Pace {
@@ -29,6 +36,8 @@ impl Pace {
             latency: Duration::ZERO,
             progress: Instant::now(),
             stall: None,
+            answer: Instant::now(),
+            recovery: None,
         };
         Self {
             timing,
@@ -71,13 +80,35 @@ impl Pace {
         self.state.lock().stall
     }
 
+    /// Whether the API server is away, or was until just now.
+    pub fn has_had_outage(&self) -> bool {
+        let state = self.state.lock();
+        state.answer.elapsed() > OUTAGE || state.recovery.is_some_and(|at| at.elapsed() < OUTAGE)
+    }
+
     /// Notices stalls while every lane is waiting. The sleep is timed too, in case it is we who stall.
-    pub async fn keep_watch(self: Arc<Self>, api: Api) {
+    /// Resolves, with the cause, if the API server stays away.
+    pub async fn keep_watch(self: Arc<Self>, api: Api) -> String {
         loop {
             let start = Instant::now();
             sleep(PROBE_INTERVAL).await;
-            let _ = api.get("/api/v1/namespaces/default").await;
+            let answer = api.get("/api/v1/namespaces/default").await;
             self.sample(start.elapsed().saturating_sub(PROBE_INTERVAL));
+            let (mut state, now) = (self.state.lock(), Instant::now());
+            let silence = now - state.answer;
+            match answer {
+                Err(error) if error.code().is_none_or(|code| code >= 500) => {
+                    state.stall = Some(now);
+                    if silence > LONGEST_SILENCE {
+                        let seconds = silence.as_secs();
+                        return format!(
+                            "the control plane has not worked for {seconds} s: {error}"
+                        );
+                    }
+                }
+                _ if silence > OUTAGE => (state.answer, state.recovery) = (now, Some(now)),
+                _ => state.answer = now,
+            }
         }
     }
 }

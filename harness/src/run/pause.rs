@@ -2,7 +2,7 @@
 
 use tokio::sync::oneshot;
 
-use super::execute::RunError;
+use super::error::RunError;
 use super::results::Results;
 use super::stage::Stage;
 use crate::process::shell_line;

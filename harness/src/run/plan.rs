@@ -10,7 +10,7 @@ use super::catalog::{self, InputError, ScenarioFile};
 use super::selection::Selection;
 use crate::report::shard::Shard;
 use crate::report::{Case, Outcome};
-use crate::spec::{Definition, Detect, Profile, Rollout, Scenario, Variant, pod_images};
+use crate::spec::{Definition, Detect, Profile, Rollout, Scenario, Variant, nearest, pod_images};
 
 pub struct Planned {
     /// Its outcome is `Pending` if it is to run.
@@ -64,11 +64,12 @@ impl Plan {
             .collect();
         let profile = profile.with_detected(&absent);
         let rollouts: Vec<Arc<Rollout>> = profile.rollouts().map(Arc::new).collect();
-        let (mut cases, mut folders) = (Vec::new(), HashSet::new());
+        let (mut cases, mut folders, mut slips) = (Vec::new(), HashSet::new(), BTreeSet::new());
         let files = catalog::scenarios(&selection.suites)?;
         for file in &files {
             for variant in Scenario::variants(file.document.clone())? {
                 let scenario = Arc::new(variant.scenario.clone());
+                slips.extend(misspelt_strategies(file, &scenario, &profile));
                 let undetected = absent.needed_by(&scenario).map(|(feature, field)| {
                     format!("needs the feature `{feature}`, which is off since the workload's CRD has no `{field}`")
                 });
@@ -101,7 +102,11 @@ impl Plan {
                 .chunk_by(|a, b| a.suite == b.suite)
                 .map(suite)
                 .collect(),
-            warnings: selection.warnings(&cases),
+            warnings: selection
+                .warnings(&cases)
+                .into_iter()
+                .chain(slips)
+                .collect(),
             shard: selection.apply(&mut cases),
             more_versions: BTreeSet::new(),
             profile,
@@ -124,6 +129,23 @@ impl Plan {
             .enumerate()
             .filter(|(_, planned)| planned.is_pending())
     }
+}
+
+/// A scenario may name another profile's strategies, so only a near miss is worth a warning.
+fn misspelt_strategies(file: &ScenarioFile, scenario: &Scenario, profile: &Profile) -> Vec<String> {
+    let known = &profile.strategies;
+    let unknown = scenario
+        .strategies
+        .iter()
+        .filter(|name| !known.contains_key(*name));
+    let warning = |name: &String| {
+        let meant = nearest(name, known.keys())?;
+        Some(format!(
+            "warning: {}: the profile has no strategy `{name}`; did you mean `{meant}`?",
+            file.path
+        ))
+    };
+    unknown.filter_map(warning).collect()
 }
 
 /// Short, since it only has to tell honest versions apart.

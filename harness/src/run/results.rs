@@ -1,5 +1,6 @@
 //! Judges and stores each try as it finishes, and keeps the report up to date.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ use crate::report::{Attempt, Outcome, Problem, Report};
 use crate::tenant::LANE_PREFIX;
 
 const MOST_LOG_LINES: usize = 5000;
+const MOST_LOG_BYTES: usize = 2 << 20;
 
 pub struct Results<'a> {
     pub report: Report,
@@ -32,7 +34,7 @@ pub struct Results<'a> {
     pub redactor: Arc<Mutex<Redactor>>,
     pub log: Arc<Log>,
     pub build: Option<JoinHandle<Build>>,
-    /// Cancelled at the first failure, if the run is to end there.
+    /// Cancelled at the first failure, if the run is to end there, and when the disk is full.
     pub stop: CancellationToken,
     pub failed_lane: Option<String>,
     pub sequel: Option<&'a mut dyn Sequel>,
@@ -89,7 +91,13 @@ impl Results<'_> {
         let lane = &history.header.lane;
         let concerns_lane = |line: &str| line.contains(lane) || !line.contains(LANE_PREFIX);
         let mut log = String::new();
-        for (at, line) in self.log.since(started, MOST_LOG_LINES, concerns_lane) {
+        let room = Cell::new(MOST_LOG_BYTES);
+        let fits = |line: &str| {
+            let is_kept = room.get() > 0 && concerns_lane(line);
+            room.update(|left| left.saturating_sub(if is_kept { line.len() } else { 0 }));
+            is_kept
+        };
+        for (at, line) in self.log.since(started, MOST_LOG_LINES, fits) {
             let _ = writeln!(log, "{:.3}s {line}", (at - started).as_secs_f64());
         }
         let mut redactor = self.redactor.lock();
@@ -120,6 +128,11 @@ impl Results<'_> {
             Err(error) => {
                 let mut attempt = Attempt::new(&history, String::new(), &log);
                 attempt.void(Finding::no_verdict(error.to_string()));
+                // No later verdict could be borne out either.
+                if !self.stop.is_cancelled() {
+                    self.problem(Outcome::Error, "no-verdict", error.to_string());
+                    self.stop.cancel();
+                }
                 attempt
             }
         };
@@ -149,7 +162,7 @@ impl Results<'_> {
 
     /// Gives the cases that were cut short what verdict their finished tries allow.
     pub fn abandon(&mut self, reason: &str) {
-        let is_by_choice = self.stop.is_cancelled();
+        let is_by_choice = self.failed_lane.is_some();
         for index in 0..self.report.cases.len() {
             if self.report.cases[index].outcome != Outcome::Pending {
                 continue;

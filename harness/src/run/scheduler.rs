@@ -106,6 +106,9 @@ impl<'a> Scheduler<'a> {
                 Err(Break::Exited(exit)) if exit.actor == Actor::Child => {
                     return Err(ControllerError::Exited(exit));
                 }
+                Err(Break::Exited(exit)) if self.stage.pace.has_had_outage() => {
+                    return Err(ControllerError::Stranded(exit));
+                }
                 Err(Break::Exited(exit)) => {
                     let is_conclusive = is_alone && unstarted.is_empty();
                     let suspects = self.halt(exit, is_conclusive, &mut unstarted).await;

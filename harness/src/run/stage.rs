@@ -125,7 +125,12 @@ impl Stage {
                 json!({"metadata": {"name": "rollcheck-orphan", "ownerReferences": [owner]}});
             let created = api.create(&maps, &orphan).await;
             created.map_err(|error| error.to_string())?;
-            while api.get(&format!("{maps}/rollcheck-orphan")).await.is_ok() {
+            let path = format!("{maps}/rollcheck-orphan");
+            while !api
+                .get(&path)
+                .await
+                .is_err_and(|error| error.code() == Some(404))
+            {
                 sleep(Duration::from_millis(20)).await;
             }
             Ok(())

@@ -54,18 +54,20 @@ impl fmt::Display for SpecError {
 /// Ends a message about an unknown name with the nearest known one, or else with all of them.
 pub fn suggest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<String> = known.into_iter().map(|s| s.as_ref().to_owned()).collect();
-    let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
-    let unknown = plain(unknown);
-    let nearest = known
-        .iter()
-        .map(|name| (strsim::damerau_levenshtein(&unknown, &plain(name)), name))
-        .min_by_key(|(distance, _)| *distance)
-        .filter(|(distance, _)| *distance <= (unknown.len() / 3).max(1));
-    match nearest {
-        Some((_, name)) => format!("did you mean `{name}`?"),
+    match nearest(unknown, &known) {
+        Some(name) => format!("did you mean `{name}`?"),
         None if known.is_empty() => "there are none".to_owned(),
         None => format!("expected one of: {}", known.join(", ")),
     }
+}
+
+/// The known name that `unknown` is most likely a slip for.
+pub fn nearest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
+    let unknown = plain(unknown);
+    let distance = |name: &S| strsim::damerau_levenshtein(&unknown, &plain(name.as_ref()));
+    let nearest = known.into_iter().min_by_key(distance);
+    nearest.filter(|name| distance(name) <= (unknown.len() / 3).max(1))
 }
 
 /// Puts serde's messages into the words of someone who edits YAML.

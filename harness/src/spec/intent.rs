@@ -245,7 +245,8 @@ impl Intent {
             .values_mut()
             .filter(|patch| patch.skips_new_units)
         {
-            patch.partition += next.replicas.saturating_sub(self.replicas);
+            let added = next.replicas.saturating_sub(self.replicas);
+            patch.partition = patch.partition.saturating_add(added);
         }
         match &change.patch {
             Some(PatchName(name)) => next.change_patch(name, action, change),

@@ -53,7 +53,8 @@ impl LiveSpec {
     }
 
     pub(super) fn kinds(&self) -> impl Iterator<Item = &str> {
-        self.readings().flat_map(|(_, reading)| reading.kinds())
+        let readings = self.readings().map(|(_, reading)| reading);
+        readings.chain(&self.rollouts).flat_map(Expression::kinds)
     }
 
     pub(super) fn is_enough(&self) -> bool {

@@ -4,15 +4,19 @@ mod child;
 mod command;
 mod definition;
 mod detect;
+mod disruption;
 mod document;
 mod error;
 mod expression;
 mod feature;
+#[cfg(test)]
+mod fuzz;
 mod images;
 mod install;
 mod intent;
 mod launch;
 mod live;
+mod overlay;
 mod ownership;
 mod patch;
 mod pod;
@@ -35,12 +39,14 @@ mod template;
 mod tests;
 mod values;
 mod writes;
+mod yaml;
 
 pub use command::{Command, Deed, StatusCommand};
 pub use definition::Definition;
 pub use detect::{Detect, FieldPath};
+pub use disruption::Disruption;
 pub use document::Document;
-pub use error::{SpecError, suggest};
+pub use error::{SpecError, nearest, suggest};
 pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};
 pub use images::pod_images;
 pub use install::{Chart, Install, Source};
@@ -58,13 +64,12 @@ pub use profile::{KnownFailure, Profile, Timing};
 pub use rollout::{Budget, Rollout};
 pub use rule::{Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
 pub use scenario::{Admission, Scenario, Variant};
-pub use sequence::Disruption;
 pub use shorthand::short_form;
 pub use site::{Hosting, Site};
 pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, PREVIOUS, Pace, Signal, Step};
 pub use template::Template;
 
-pub use values::{FORMAT_VERSION, Kind, Span, items, text_of};
+pub use values::{FORMAT_VERSION, Kind, Span, items, merge, name_of, text, text_of};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};
 
 /// The pod template, selector and claims that profiles build their workloads from.

@@ -60,7 +60,9 @@ impl Foreign {
     /// What is asked for once the other manager has had its way.
     pub fn after(self, intent: &Intent) -> Intent {
         let mut next = intent.clone();
-        next.replicas += u32::from(self.field == SharedField::Replicas);
+        next.replicas = next
+            .replicas
+            .saturating_add((self.field == SharedField::Replicas).into());
         next.injected |= (self.on, self.field) == (Holder::Workload, SharedField::Container);
         next
     }

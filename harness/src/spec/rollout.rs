@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::command::Deed;
+use super::disruption::Disruption;
 use super::error::{SpecError, suggest};
 use super::expression::{EvalError, Evaluator, Expression, Fact, scope};
 use super::feature::{ActionName, Feature};
@@ -14,7 +15,6 @@ use super::intent::{Action, Intent};
 use super::profile::{Profile, Promises};
 use super::rule::{Invariant, Rule};
 use super::scenario::{Scenario, Variant};
-use super::sequence::Disruption;
 use super::step::Step;
 use super::template::Template;
 use super::values::Kind;

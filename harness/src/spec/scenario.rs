@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::disruption::{Disruption, disruptions};
 use super::document::{Content, Document};
 use super::error::SpecError;
 use super::expression::{Expression, scope};
@@ -13,7 +14,7 @@ use super::feature::Feature;
 use super::intent::Action;
 use super::patch::Field;
 use super::rule::Invariant;
-use super::sequence::{self, Disruption};
+use super::sequence;
 use super::shorthand;
 use super::step::Step;
 use super::tag::Tag;
@@ -200,7 +201,7 @@ impl Scenario {
     }
 
     pub fn disruptions(&self) -> Vec<(usize, Disruption)> {
-        sequence::disruptions(&self.steps)
+        disruptions(&self.steps)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::disruption::Disruption;
 use super::rollout::Rollout;
 use super::scenario::{Admission, Scenario};
-use super::sequence::Disruption;
 use super::step::{Break, Breakage, PREVIOUS, Step};
 
 /// The default is envtest: simulated nodes, and every fault.

@@ -75,12 +75,17 @@ impl Step {
         match self {
             Self::Remember(values) => values.values().collect(),
             Self::Do(Do { on, .. }) | Self::Break(Break { on, .. }) => on.iter().collect(),
-            Self::Write(write) => write
-                .details()
-                .object
-                .iter()
-                .flat_map(|o| o.0.expressions())
-                .collect(),
+            Self::Write(write) => {
+                let details = write.details();
+                let templates = details
+                    .object
+                    .iter()
+                    .map(|object| &object.0)
+                    .chain(&details.operations);
+                templates
+                    .flat_map(|template| template.expressions())
+                    .collect()
+            }
             _ => self
                 .condition()
                 .map(|condition| &**condition)

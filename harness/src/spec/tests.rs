@@ -85,6 +85,18 @@ fn assert_says(error: &SpecError, place: &str, message: &str) {
 #[case("  - until: held", 6, "nothing is to be held")]
 #[case("  - stop\n  - until: done", 7, "the controller is down")]
 #[case("  - until: carrying('b') == 0", 6, "no step makes a patch `b`")]
+#[case(
+    "  - expect: '! done'\n  - expect: ! done",
+    7,
+    "put the whole value in quotes"
+)]
+#[case("always: [done, ! held]", 6, "put the whole value in quotes")]
+#[case("  - update:\n\tversion: v2", 7, "tabs")]
+#[case(
+    "  - until: saved.?cout.orValue(0) == 0",
+    3,
+    "no step remembers `cout`"
+)]
 #[case("title: again", 6, "duplicate")]
 fn a_mistake_in_a_scenario_has_a_line_and_a_cure(
     #[case] more: &str,
@@ -130,6 +142,49 @@ fn a_matrix_gives_every_combination_with_its_types() {
         "yes scale: 3 until: live() == 3",
     ];
     assert_eq!(described.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn plain_values_that_yaml_would_change_stay_as_they_are_written() {
+    let text = format!(
+        "{START}why: Hello ! there\nmatrix: {{x: [1.30, 1.3, 2.0, no, 50%, 漢字, 'a ! b']}}"
+    );
+    let variants = variants(&text).unwrap();
+    let values: Vec<_> = variants.iter().map(|one| &one.matrix[0].1).collect();
+    assert_eq!(values, ["1.30", "1.3", "2.0", "no", "50%", "漢字", "a ! b"]);
+}
+
+#[test]
+fn anchors_and_merge_keys_are_spelt_out() {
+    let merged =
+        format!("{START}  - update: &u {{version: v2}}\n  - update: {{<<: *u, replicas: 2}}");
+    assert_eq!(
+        variants(&merged).unwrap()[0].scenario.source["steps"][3]["update"],
+        serde_json::json!({"version": "v2", "replicas": 2})
+    );
+}
+
+#[rstest]
+#[case::nesting(format!("why: {}{}", "[".repeat(70), "]".repeat(70)), "at most 64 deep")]
+#[case::aliases(
+    (0..12).fold("a0: &a0 x".to_owned(), |all, n| format!("{all}\na{0}: &a{0} [{1}]", n + 1, format!("*a{n}, ").repeat(9))),
+    "at most 250000 keys and values"
+)]
+#[case::matrix(format!("matrix: {{a: {0:?}, b: {0:?}}}", (0..40).collect::<Vec<_>>()), "at most 1000 combinations")]
+fn what_is_beyond_a_limit_is_refused(#[case] more: String, #[case] message: &str) {
+    assert_says(
+        &variants(&format!("{START}{more}")).unwrap_err(),
+        "s.yaml:",
+        message,
+    );
+}
+
+#[test]
+fn a_containers_capabilities_are_no_edit_of_a_list() {
+    let text =
+        "version: 1\nname: mine\nextends: base\nworkload: {spec: {capabilities: {add: [KILL]}}}";
+    let workload = &profile(text, &[]).unwrap().source["workload"];
+    assert_eq!(workload["spec"]["capabilities"]["add"][0], "KILL");
 }
 
 #[test]

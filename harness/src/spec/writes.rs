@@ -7,8 +7,7 @@ use super::expression::{Condition, scope};
 use super::template::Template;
 
 /// One write of a profile's action, or of a scenario to a plain object.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone)]
 pub enum Write {
     Create(ObjectWrite),
     Apply(ObjectWrite),

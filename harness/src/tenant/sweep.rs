@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use super::{NAMESPACES, TenantError, lanes_of};
 use crate::cluster::{Api, ApiError, PatchKind, Resource};
 use crate::nodes::real::{tell_to_exit, waiting_containers};
-use crate::spec::{REAL_POOL, RUN_LABEL, items};
+use crate::spec::{REAL_POOL, RUN_LABEL, items, name_of, text};
 
 const POLL: Duration = Duration::from_millis(300);
 /// After this long with nothing gone, finalizers are taken to have no controller any more. It is
@@ -25,10 +25,6 @@ struct Marked {
     object: Value,
 }
 
-fn name_of(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or_default()
-}
-
 fn path_of(resource: &Resource, object: &Value) -> String {
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
     format!("{}/{}", resource.within(namespace), name_of(object))
@@ -36,13 +32,20 @@ fn path_of(resource: &Resource, object: &Value) -> String {
 
 /// A run has made nothing of a kind that it may not list, or that has gone.
 async fn list(api: &Api, path: &str) -> Result<Vec<Value>, ApiError> {
+    match list_surely(api, path).await {
+        Err(error) if matches!(error.code(), Some(403 | 405)) => Ok(Vec::new()),
+        listed => listed,
+    }
+}
+
+async fn list_surely(api: &Api, path: &str) -> Result<Vec<Value>, ApiError> {
     /// A new kind's cache, or a busy server, says to come back.
     const TRIES: u32 = 10;
     let mut tries = 1;
     loop {
         return match api.get(path).await {
             Ok(mut list) => Ok(serde_json::from_value(list["items"].take()).unwrap_or_default()),
-            Err(error) if matches!(error.code(), Some(403..=405)) => Ok(Vec::new()),
+            Err(error) if error.code() == Some(404) => Ok(Vec::new()),
             Err(error) if matches!(error.code(), Some(429 | 503 | 504)) && tries < TRIES => {
                 tries += 1;
                 sleep(POLL).await;
@@ -102,7 +105,7 @@ pub async fn sweep(api: &Api, run: &str) -> Result<usize, TenantError> {
     let (namespaces, rest): (Vec<_>, Vec<_>) = all
         .into_iter()
         .partition(|one| one.resource.plural == "namespaces");
-    check_unused(api, &rest, &namespaces, &resources).await?;
+    check_unused(api, &rest, &namespaces).await?;
     let mut outcome = remove(api, &webhooks, &resources, &selector).await;
     outcome = outcome.and(leave_pools(api, run).await.map_err(Into::into));
     let reaped = stream::iter(&namespaces).map(|one| reap_pods(api, name_of(&one.object)));
@@ -118,18 +121,11 @@ async fn check_unused(
     api: &Api,
     marked: &[Marked],
     namespaces: &[Marked],
-    resources: &[Resource],
 ) -> Result<(), TenantError> {
     for Marked { object, .. } in marked
         .iter()
         .filter(|one| one.resource.plural == "customresourcedefinitions")
     {
-        let defined = resources
-            .iter()
-            .find(|resource| resource.full_name() == name_of(object));
-        let Some(resource) = defined else {
-            continue;
-        };
         let is_foreign = |object: &&Value| {
             let metadata = &object["metadata"];
             let is_within = |one: &Marked| match metadata["namespace"].as_str() {
@@ -138,28 +134,36 @@ async fn check_unused(
             };
             metadata["labels"][RUN_LABEL].is_null() && !namespaces.iter().any(is_within)
         };
-        let objects = stored(api, resource, object).await?;
-        if let Some(object) = objects.iter().find(is_foreign) {
-            return Err(TenantError::InUse(path_of(resource, object)));
+        let objects = stored(api, object).await?;
+        if let Some(used) = objects.iter().find(is_foreign) {
+            let (plural, namespace) = (
+                &object["spec"]["names"]["plural"],
+                &used["metadata"]["namespace"],
+            );
+            let within = namespace.as_str().map(|name| format!("namespaces/{name}/"));
+            let path = format!(
+                "{}{}/{}",
+                within.unwrap_or_default(),
+                text(plural),
+                name_of(used)
+            );
+            return Err(TenantError::InUse(path));
         }
     }
     Ok(())
 }
 
-/// Read in the version that is stored, which takes no conversion webhook.
-async fn stored(
-    api: &Api,
-    resource: &Resource,
-    definition: &Value,
-) -> Result<Vec<Value>, ApiError> {
+/// Read in the version that is stored, which takes no conversion webhook. Neither a refusal nor a
+/// gap in discovery passes for there being none.
+async fn stored(api: &Api, definition: &Value) -> Result<Vec<Value>, ApiError> {
     let spec = &definition["spec"];
-    let is_stored = |version: &&Value| version["storage"] == true && version["served"] == true;
-    let version = items(&spec["versions"]).find(is_stored);
-    let path = version.and_then(|version| {
-        let (group, version) = (spec["group"].as_str()?, version["name"].as_str()?);
-        Some(format!("/apis/{group}/{version}/{}", resource.plural))
-    });
-    list(api, &path.unwrap_or_else(|| resource.everywhere())).await
+    let served = items(&spec["versions"]).filter(|version| version["served"] == true);
+    let Some(version) = served.max_by_key(|version| version["storage"] == true) else {
+        return Ok(Vec::new());
+    };
+    let [group, version, plural] =
+        [&spec["group"], &version["name"], &spec["names"]["plural"]].map(text);
+    list_surely(api, &format!("/apis/{group}/{version}/{plural}")).await
 }
 
 /// Deletes them, and waits until they are gone.

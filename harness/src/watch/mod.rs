@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use self::subject::Subject;
 use self::transcript::{PAUSE_MS, Sighting, Transcript};
 use crate::cluster::Api;
-use crate::history::{Event, Header, History, version_of};
+use crate::history::{Event, Header, History};
 use crate::run::command::interval;
 use crate::run::recorder::{Recorder, RecorderError, SELECTED};
 use crate::spec::{FORMAT_VERSION, Live, Profile};
@@ -139,10 +139,7 @@ impl<'a> Watcher<'a> {
 
     fn take_in(&mut self) -> Result<(), String> {
         while let Ok((at, Event::Change(mut change))) = self.inbox.try_recv() {
-            let (ms, rv) = (
-                self.ms(at),
-                version_of(&change.object).unwrap_or(self.newest),
-            );
+            let (ms, rv) = (self.ms(at), change.object.version().unwrap_or(self.newest));
             (self.newest, change.managers) = (self.newest.max(rv), None);
             self.seen.push(Sighting { ms, rv, change });
         }
@@ -169,7 +166,7 @@ impl<'a> Watcher<'a> {
         known: Option<&serde_json::Value>,
     ) -> Result<Option<Sighting>, String> {
         let change = subject::poll(&self.subject.rollout, self.request).await?;
-        let Some(change) = change.filter(|change| known != Some(&change.object)) else {
+        let Some(change) = change.filter(|change| known != Some(&change.object.tree())) else {
             return Ok(None);
         };
         // All that the manager had seen must come before what it says of that.

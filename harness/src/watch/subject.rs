@@ -25,7 +25,7 @@ impl Subject {
             .next()
             .expect("a profile that has loaded has a strategy");
         let workload = match poll(&first, request).await? {
-            Some(change) => Value::clone(&change.object),
+            Some(change) => Value::clone(&change.object.tree()),
             None => fetch(api, &first.workload_kind, request).await?,
         };
         let strategy = match &live.strategy {

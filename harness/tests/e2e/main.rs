@@ -22,5 +22,6 @@ mod reference;
 mod reports;
 mod shards;
 mod support;
+mod surroundings;
 mod usage;
 mod watch;

@@ -1,3 +1,4 @@
+mod naive;
 mod properties;
 mod stages;
 mod story;

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::story::Story;
 use super::{UPDATE, outcome};
 use crate::check::check;
-use crate::history::{Event, History};
+use crate::history::History;
 
 /// A controller that acts at random, and whether it ever had two of its three units down.
 fn reckless(choices: &[(usize, bool)]) -> (History, bool) {
@@ -49,6 +49,12 @@ fn choices() -> impl Strategy<Value = Vec<(usize, bool)>> {
     (0..12).map(choice).collect::<Vec<_>>()
 }
 
+fn written(history: &History) -> String {
+    let mut bytes = Vec::new();
+    history.write(&mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded())]
 
@@ -59,23 +65,19 @@ proptest! {
     }
 
     #[test]
-    fn the_verdict_is_the_same_however_late_one_kind_arrives(choices in choices(), delay in 1..40_usize, late in "Pod|Set") {
-        let (history, _) = reckless(&choices);
-        let is_late = |event: &Event| matches!(event, Event::Change(change) if change.kind == late);
-        let mut arrivals: Vec<_> = history.entries.iter().cloned().enumerate().collect();
-        arrivals.sort_by_key(|(index, entry)| index + if is_late(&entry.event) { delay } else { 0 });
-        let shuffled = History { entries: arrivals.into_iter().map(|(_, entry)| entry).collect(), ..history.clone() };
-        prop_assert_eq!(check(&shuffled), check(&history));
+    fn a_damaged_history_is_refused_or_judged_without_a_panic(text in crate::testing::damaged(&[&written(&reckless(&[(0, true), (1, true)]).0)])) {
+        if let Ok(history) = History::read(&text) {
+            prop_assert_eq!(crate::check::review(&history).0, check(&history));
+        }
     }
 
     #[test]
     fn a_history_opens_whole_or_not_at_all(choices in choices(), cut in any::<prop::sample::Index>()) {
         let (history, _) = reckless(&choices);
-        let mut bytes = Vec::new();
-        history.write(&mut bytes).unwrap();
-        let text = String::from_utf8(bytes).unwrap();
+        let text = written(&history);
         prop_assert_eq!(&History::read(&text).unwrap(), &history);
-        prop_assert!(History::read(&text[..cut.index(text.len() - 1)]).is_err());
+        let refusal = History::read(&text[..cut.index(text.len() - 1)]).unwrap_err();
+        prop_assert!(refusal.to_string().contains("cut short"), "{refusal}");
         let mut lines: Vec<&str> = text.lines().collect();
         lines.remove(cut.index(lines.len()));
         prop_assert!(History::read(&lines.join("\n")).is_err());

@@ -71,6 +71,8 @@ pub fn api_server(program: &Path, folder: &Path, port: u16) -> Command {
         &format!("--tls-cert-file={SERVING_CERT}"),
         &format!("--tls-private-key-file={SERVING_KEY}"),
         &format!("--token-auth-file={TOKENS}"),
+        // Any local user can connect to the port.
+        "--anonymous-auth=false",
         "--authorization-mode=RBAC",
         "--service-account-issuer=https://kubernetes.default.svc",
         &format!("--service-account-key-file={VERIFYING_KEY}"),
@@ -94,20 +96,25 @@ pub fn system_controllers(program: &Path, folder: &Path, version: Version) -> Co
 }
 
 pub fn system_arguments(kubeconfig: &Path, version: Version) -> Vec<String> {
-    let mut arguments = vec![
-        // Later releases have longer names for these, and keep the short ones as aliases.
-        "--controllers=garbagecollector,namespace,resourcequota,disruption,pvc-protection",
+    // Later releases have longer names for these, and keep the short ones as aliases.
+    let controllers = "garbagecollector,namespace,resourcequota,disruption,pvc-protection";
+    let mut arguments = manager_arguments(kubeconfig, controllers);
+    arguments.extend((version.minor() < 24).then(|| "--port=0".to_owned()));
+    arguments
+}
+
+/// For a kube-controller-manager that runs only these controllers, and listens nowhere.
+pub fn manager_arguments(kubeconfig: &Path, controllers: &str) -> Vec<String> {
+    let own = [
+        format!("--kubeconfig={}", kubeconfig.display()),
+        format!("--controllers={controllers}"),
+    ];
+    let common = [
         "--leader-elect=false",
         "--bind-address=127.0.0.1",
         "--secure-port=0",
         "--kube-api-qps=1000",
         "--kube-api-burst=2000",
     ];
-    if version.minor() < 24 {
-        arguments.push("--port=0");
-    }
-    let arguments = arguments.into_iter().map(str::to_owned);
-    arguments
-        .chain([format!("--kubeconfig={}", kubeconfig.display())])
-        .collect()
+    own.into_iter().chain(common.map(str::to_owned)).collect()
 }

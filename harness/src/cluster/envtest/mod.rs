@@ -10,13 +10,13 @@ mod tests;
 
 use std::io;
 use std::path::PathBuf;
-use std::process::ExitStatus;
 use std::time::Duration;
 
 use futures::future::select_all;
 use tokio::process::Command;
 use tokio::time::sleep;
 
+pub use self::commands::manager_arguments;
 use self::options::Options;
 
 use super::program::Program;
@@ -41,7 +41,7 @@ pub enum ClusterError {
     )]
     Exited {
         program: &'static str,
-        status: ExitStatus,
+        status: String,
         output: String,
     },
     #[error(
@@ -213,12 +213,12 @@ impl Envtest {
         &self.api
     }
 
-    /// Resolves if any program of the control plane exits. Cancel-safe.
+    /// Resolves if any program of the control plane exits or is suspended. Cancel-safe.
     pub async fn died(&self) -> ClusterError {
         let exits = self
             .programs
             .iter()
-            .map(|program| Box::pin(program.exited()));
+            .map(|program| Box::pin(program.ceased()));
         let (status, index, _) = select_all(exits).await;
         let program = &self.programs[index];
         ClusterError::Exited {

@@ -121,7 +121,7 @@ async fn strangers_are_refused(cluster: &Envtest) {
     let mut config = kube::Config::from_custom_kubeconfig(file.unwrap(), &options)
         .await
         .unwrap();
-    for (token, code) in [(Some("wrong"), 401), (None, 403)] {
+    for (token, code) in [(Some("wrong"), 401), (None, 401)] {
         config.auth_info.token = token.map(Into::into);
         let error = Api::new(&config).unwrap().get(MAPS).await.unwrap_err();
         assert_eq!(error.code(), Some(code));

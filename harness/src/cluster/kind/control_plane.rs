@@ -105,11 +105,14 @@ fn first_address(text: &str) -> Option<Ipv4Addr> {
     text.split_whitespace().next()?.parse().ok()
 }
 
-/// In that flag, `-name` switches a controller off.
+/// In that flag, `-name` switches a controller off. Ours come first and stand twice, which tells
+/// them from those of the user's config even after a run was killed.
 fn without(listed: &str, controllers: &[&str]) -> String {
-    let on = listed.split(',').filter(|name| !name.starts_with('-'));
-    let off = controllers.iter().map(|name| format!("-{name}"));
-    let all: Vec<String> = on.map(str::to_owned).chain(off).collect();
+    let listed: Vec<&str> = listed.split(',').collect();
+    let is_ours = |pair: &&[&str]| matches!(pair, [a, b] if a == b && a.starts_with('-'));
+    let earlier = listed.chunks(2).take_while(is_ours).count();
+    let off = controllers.iter().map(|name| format!("-{name},-{name}"));
+    let all: Vec<String> = off.chain([listed[earlier * 2..].join(",")]).collect();
     all.join(",")
 }
 
@@ -119,10 +122,8 @@ mod tests {
 
     #[test]
     fn an_earlier_runs_choice_is_undone() {
-        assert_eq!(
-            without("*,a,-deployment", &["statefulset"]),
-            "*,a,-statefulset"
-        );
-        assert_eq!(without("*,a,-deployment", &[]), "*,a");
+        let first = without("*,a,-ttl", &["deployment", "ttl"]);
+        assert_eq!(without(&first, &["job"]), "-job,-job,*,a,-ttl");
+        assert_eq!(without(&first, &[]), "*,a,-ttl");
     }
 }

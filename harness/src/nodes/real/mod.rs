@@ -14,8 +14,8 @@ pub use self::attach::tell_to_exit;
 pub use self::image::archive;
 use super::pod::{self, container_status, is_finished, is_terminating};
 use super::write::volume_for;
-use super::{Claims, Machines, Move, NodeWrite};
-use crate::spec::{Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, items};
+use super::{Claims, Machines, Move, NodeWrite, Pods};
+use crate::spec::{Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, items, text};
 
 pub const ATTACH: &str = "pods/attach";
 
@@ -63,6 +63,22 @@ impl Real {
                 && !says("Insufficient")
         });
         !is_turned_down && !pod::has_scheduling_gates(pod) && pod::claim_names(pod).all(exists)
+    }
+
+    fn is_at_work_on(&self, pod: &Value, claims: &Claims) -> bool {
+        let is_told = |(_, status): (_, &Value)| self.told.contains(text(&status["containerID"]));
+        if pod["spec"]["nodeName"].is_null() {
+            !is_terminating(pod) && Self::can_schedule(pod, claims)
+        } else if self.in_the_way(pod).next().is_some() {
+            false
+        } else if is_terminating(pod) {
+            pod::has_grace(pod)
+        } else {
+            !is_finished(pod)
+                && (waiting_containers(pod).any(is_told)
+                    || !pod::containers_ready(pod)
+                    || pod::holds(pod, "Ready") != pod::gates_open(pod))
+        }
     }
 }
 
@@ -154,20 +170,9 @@ impl Machines for Real {
             .remove(text(&write.body["spec"]["claimRef"]["uid"]));
     }
 
-    fn is_at_work_on(&self, pod: &Value, claims: &Claims) -> bool {
-        let is_told = |(_, status): (_, &Value)| self.told.contains(text(&status["containerID"]));
-        if pod["spec"]["nodeName"].is_null() {
-            !is_terminating(pod) && Self::can_schedule(pod, claims)
-        } else if self.in_the_way(pod).next().is_some() {
-            false
-        } else if is_terminating(pod) {
-            pod::has_grace(pod)
-        } else {
-            !is_finished(pod)
-                && (waiting_containers(pod).any(is_told)
-                    || !pod::containers_ready(pod)
-                    || pod::holds(pod, "Ready") != pod::gates_open(pod))
-        }
+    fn awaited<'a>(&self, pods: &'a Pods, claims: &Claims) -> Option<&'a Value> {
+        let mut pods = pods.values().map(AsRef::as_ref);
+        pods.find(|pod| self.is_at_work_on(pod, claims))
     }
 
     fn trouble_with(&self, pod: &Value) -> Option<String> {
@@ -243,10 +248,6 @@ fn set_gate(pod: &Value, is_open: bool) -> NodeWrite {
     let patch =
         json!({"metadata": {"uid": pod["metadata"]["uid"]}, "status": {"conditions": [condition]}});
     NodeWrite::about(pod, Verb::Patch, "pods/status", patch)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -60,7 +60,7 @@ impl Machines for Simulated {
     fn observe_node(&mut self, change: &Change) {
         self.nodes.remove(change.name());
         if !change.deleted {
-            let node = Arc::clone(&change.object);
+            let node = change.object.tree();
             self.nodes.insert(change.name().to_owned(), node);
         }
     }

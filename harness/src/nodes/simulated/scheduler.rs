@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spec::items;
+use crate::spec::{items, text};
 
 pub fn fits(pod: &Value, node: &Value) -> bool {
     let (spec, labels) = (&pod["spec"], &node["metadata"]["labels"]);
@@ -58,10 +58,6 @@ fn tolerates(toleration: &Value, taint: &Value) -> bool {
     let value_fits =
         toleration["operator"] == "Exists" || text(&toleration["value"]) == text(&taint["value"]);
     covers("key") && covers("effect") && value_fits
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -107,7 +107,10 @@ fn standing(case: Option<&Case>) -> Standing {
 
 fn classify(base: Option<&Case>, head: Option<&Case>) -> Option<Change> {
     use Standing::{Failed, Mixed, NoVerdict, NotRun, Passed};
-    let has = |case: Option<&Case>, outcome| case.is_some_and(|case| case.outcome == outcome);
+    // By its tries, since `--strict` makes the case itself a failure.
+    let is_known = |case: Option<&Case>| {
+        case.is_some_and(|case| failed_tries(case) > 0 && tries(case, &[Outcome::Failed]) == 0)
+    };
     // The profile lists it as a known failure, and it passed all the same.
     let was_spared = |case: Option<&Case>| case.is_some_and(|case| case.notice.is_some());
     Some(match (standing(base), standing(head)) {
@@ -116,12 +119,10 @@ fn classify(base: Option<&Case>, head: Option<&Case>) -> Option<Change> {
         (NoVerdict, _) | (_, NoVerdict) => Change::NoVerdict,
         (NotRun, _) => Change::New,
         (Passed, Passed) => Change::PassingOnBoth,
-        (Passed, _) if was_spared(base) && has(head, Outcome::KnownFailure) => Change::Flaky,
+        (Passed, _) if was_spared(base) && is_known(head) => Change::Flaky,
         (Passed, _) => Change::Regressed,
         // Head has broken something beside what is known.
-        _ if has(base, Outcome::KnownFailure)
-            && head.is_some_and(|head| tries(head, &[Outcome::Failed]) > 0) =>
-        {
+        _ if is_known(base) && head.is_some_and(|head| tries(head, &[Outcome::Failed]) > 0) => {
             Change::Regressed
         }
         (Mixed, _) | (_, Mixed) => Change::Flaky,

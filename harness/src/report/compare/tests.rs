@@ -45,8 +45,14 @@ fn each_pair_of_results_has_its_class_and_exit_code(
     #[case] head: &str,
     #[case] change: Change,
     #[case] code: u8,
+    #[values(false, true)] strict: bool,
 ) {
-    let (base, head) = (side(name, base), side(name, head));
+    let (mut base, mut head) = (side(name, base), side(name, head));
+    for case in base.cases.iter_mut().chain(&mut head.cases) {
+        if strict && (case.outcome == Outcome::KnownFailure || case.notice.is_some()) {
+            case.outcome = Outcome::Failed;
+        }
+    }
     let comparison = Comparison::new(&base, &head);
     let mut cases = comparison.cases.iter();
     let case = cases.find(|case| !case.id.contains("steady")).unwrap();

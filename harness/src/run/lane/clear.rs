@@ -31,31 +31,33 @@ impl Lane<'_> {
         {
             return;
         }
-        // The workload goes first, or a pool would make its nodes again.
-        let (workload, others): (Vec<_>, Vec<_>) = self
-            .kinds
-            .iter()
-            .partition(|kind| **kind == self.rollout.workload_kind);
-        let unbound = others
-            .into_iter()
-            .filter(|kind| !self.stage.recorder.resource(kind).namespaced);
-        for kind in workload.into_iter().chain(unbound) {
-            self.delete_all(kind).await;
+        let resource = |kind| self.stage.recorder.resource(kind);
+        for kind in self.present_kinds() {
+            if self.is_owner(kind) || !resource(kind).namespaced {
+                self.delete_all(kind).await;
+            }
         }
+    }
+
+    /// Whether objects of this kind may make others.
+    fn is_owner(&self, kind: &Kind) -> bool {
+        *kind == self.rollout.workload_kind || kind.api_version != "v1"
+    }
+
+    /// Owners come first, or they would make the rest again.
+    fn present_kinds(&self) -> Vec<&Kind> {
+        let mut kinds: Vec<&Kind> = self.kinds.iter().collect();
+        let is_workload = |kind: &Kind| *kind == self.rollout.workload_kind;
+        kinds.retain(|kind| {
+            is_workload(kind) || self.journal.world.objects(&kind.kind).next().is_some()
+        });
+        kinds.sort_by_key(|kind| (!is_workload(kind), !self.is_owner(kind)));
+        kinds
     }
 
     /// Leaves nothing, or after thousands of tries each start of the controller would take minutes.
     async fn sweep(&self) {
-        let mut kinds: Vec<&Kind> = self.kinds.iter().collect();
-        kinds.retain(|kind| self.journal.world.objects(&kind.kind).next().is_some());
-        // Owners go first, or they would make the rest again.
-        kinds.sort_by_key(|kind| {
-            (
-                **kind != self.rollout.workload_kind,
-                kind.api_version == "v1",
-            )
-        });
-        for kind in kinds {
+        for kind in self.present_kinds() {
             self.delete_with(kind, &json!({"gracePeriodSeconds": 0}))
                 .await;
         }
@@ -67,10 +69,10 @@ impl Lane<'_> {
         const PATIENCE: Duration = Duration::from_secs(30);
         self.skip_webhooks().await;
         self.delete_all(&self.rollout.kind_in_cluster()).await;
-        let makes_pods =
-            |kind: &&Kind| kind.api_version != "v1" && **kind != self.rollout.workload_kind;
-        for kind in self.kinds.iter().filter(makes_pods) {
-            self.delete_all(kind).await;
+        for kind in self.kinds.iter().filter(|kind| self.is_owner(kind)) {
+            if *kind != self.rollout.workload_kind {
+                self.delete_all(kind).await;
+            }
         }
         let reaped = async {
             while !reap_pods(&self.stage.tenant.api, &self.name).await {

@@ -70,7 +70,7 @@ impl Lane<'_> {
         let read =
             invocation.read_workload(rollout, Some(kubeconfig), self.stage.pace.timing.start.0);
         let change = read.await.map_err(Stop::Other)?;
-        if world.workload() != Some(&change.object) {
+        if world.workload() != Some(&change.object.tree()) {
             // All that the manager had seen must come before what it says of that.
             self.catch_up(&[rollout.profile.units.kind.kind()]).await?;
             self.journal.record(Event::Change(change))?;

@@ -7,9 +7,12 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Finished;
 use crate::check::World;
-use crate::history::{Entry, Event, Header, History, version_of};
+use crate::history::{Entry, Event, Header, History};
 use crate::nodes::{Machines, Nodes};
 use crate::spec::{EvalError, Rollout};
+
+/// Few scenarios have more changes, and so few have to be read twice.
+const MOST_UNPACKED: u64 = 500;
 
 pub struct Journal<'a> {
     pub history: History,
@@ -68,7 +71,7 @@ impl<'a> Journal<'a> {
     }
 
     pub fn record_at(&mut self, at: Instant, event: Event) -> Result<(), EvalError> {
-        let entry = self.entry(at, event);
+        let mut entry = self.entry(at, event);
         let applied = self.world.apply(&entry);
         match &entry.event {
             Event::Change(change) if change.kind == "Event" => {}
@@ -91,6 +94,11 @@ impl<'a> Journal<'a> {
             Event::Aborted(_) => self.is_aborted = true,
             _ => {}
         }
+        if let Event::Change(change) = &mut entry.event
+            && self.changes > MOST_UNPACKED
+        {
+            change.object.pack();
+        }
         self.history.entries.push(entry);
         applied.map(drop)
     }
@@ -103,7 +111,7 @@ impl<'a> Journal<'a> {
 
     fn entry(&mut self, at: Instant, event: Event) -> Entry {
         let rv = match &event {
-            Event::Change(change) => version_of(&change.object).unwrap_or(self.watermark),
+            Event::Change(change) => change.object.version().unwrap_or(self.watermark),
             _ => self.watermark,
         };
         self.watermark = self.watermark.max(rv);

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{PATIENCE, RecorderError, SELECTED, Stream};
 use crate::cluster::Api;
-use crate::history::{Change, Event, Redactor, mask_secrets, version_of};
+use crate::history::{Change, Event, Redactor, mask_secrets};
 use crate::proxy::Sink;
 use crate::spec::LANE_LABEL;
 
@@ -85,7 +85,7 @@ impl Follower {
                     .into_data()
                     .unwrap_or_default(),
             );
-            while let Some(end) = buffer.iter().position(|byte| *byte == b'\n') {
+            while let Some(end) = memchr::memchr(b'\n', &buffer) {
                 self.deliver(
                     serde_json::from_slice(&buffer.split_to(end + 1))
                         .map_err(|error| passing(&error))?,
@@ -120,10 +120,8 @@ impl Follower {
             object: object.into(),
             managers: managers.map(Arc::new),
         };
-        let (metadata, version) = (
-            &change.object["metadata"],
-            version_of(&change.object).unwrap_or(0),
-        );
+        let (object, version) = (change.object.tree(), change.object.version().unwrap_or(0));
+        let metadata = &object["metadata"];
         let lane = metadata["namespace"]
             .as_str()
             .or(metadata["labels"][LANE_LABEL].as_str());

@@ -11,7 +11,7 @@ use crate::cluster::{Envtest, Job, Watching, find_binaries};
 use crate::controller::{Executable, Instance};
 use crate::history::Actor;
 use crate::run::Settings;
-use crate::run::execute::RunError;
+use crate::run::error::RunError;
 use crate::run::provenance;
 use crate::run::results::Results;
 use crate::spec::{Definition, Kind};

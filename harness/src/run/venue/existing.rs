@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Holdings, Venue, check_version};
 use crate::cluster::Context;
-use crate::run::execute::RunError;
+use crate::run::error::RunError;
 use crate::run::provenance;
 use crate::run::results::Results;
 use crate::spec::{Hosting, Kind};

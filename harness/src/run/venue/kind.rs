@@ -10,7 +10,7 @@ use crate::cluster::{
 use crate::controller::Launch;
 use crate::nodes::real::archive;
 use crate::report::Outcome;
-use crate::run::execute::RunError;
+use crate::run::error::RunError;
 use crate::run::provenance;
 use crate::run::results::Results;
 use crate::spec::{IMAGES, Profile};

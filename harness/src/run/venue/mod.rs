@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::kind::export_logs;
+use super::error::RunError;
 use super::executables::Executables;
-use super::execute::RunError;
 use super::results::Results;
 use crate::cluster::{Context, Envtest, KEPT, KindCluster, KindOptions};
 use crate::controller::{Executable, Instance};

@@ -53,11 +53,14 @@ impl<S: Scope> Condition<S> {
     }
 }
 
-/// The positions that are outside all brackets and strings. A bracket that closes nothing counts.
+/// The positions that are outside all brackets, strings and comments. A bracket that closes nothing counts.
 pub fn top_level(text: &str) -> impl Iterator<Item = usize> {
     let (mut depth, mut quote, mut escaped) = (0_usize, None, false);
     text.char_indices().filter_map(move |(index, character)| {
         match (quote, character) {
+            (Some('\n'), '\n') => quote = None,
+            (Some('\n'), _) => {}
+            (None, '/') if text[index..].starts_with("//") => quote = Some('\n'),
             (Some(_), _) if escaped => escaped = false,
             (Some(_), '\\') => escaped = true,
             (Some(open), _) if open == character => quote = None,

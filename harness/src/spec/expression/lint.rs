@@ -1,5 +1,5 @@
-//! Finds unknown names, clashing types and runaway cost in a parsed expression. The `cel` crate
-//! checks none of them, and a misspelt name behind `||` would never be evaluated.
+//! Finds unknown names and clashing types in a parsed expression. The `cel` crate
+//! checks neither, and a misspelt name behind `||` would never be evaluated.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -192,6 +192,20 @@ impl Walk {
         }
     }
 
+    /// A misspelt one would give its default for ever.
+    fn optional_field(&mut self, operand: &IdedExpr, field: &str) -> Result<Type, String> {
+        if matches!(&operand.expr, Expr::Ident(name) if name == "saved") {
+            // A later step may be the one that remembers it.
+            self.expression(operand)?;
+            self.uses
+                .fields
+                .insert(("saved?".to_owned(), field.to_owned()));
+        } else {
+            self.field(operand, field)?;
+        }
+        Ok(Type::Unknown)
+    }
+
     fn comprehension(&mut self, node: &ComprehensionExpr) -> Result<Type, String> {
         let item = match self.expression(&node.iter_range)? {
             Type::List(item) if node.iter_var2.is_none() => *item,
@@ -219,6 +233,11 @@ impl Walk {
 
     fn call(&mut self, call: &CallExpr) -> Result<Type, String> {
         let name = call.func_name.as_str();
+        if let (op::OPT_SELECT, [operand, field]) = (name, &call.args[..])
+            && let Expr::Literal(LiteralValue::String(field)) = &field.expr
+        {
+            return self.optional_field(operand, field.inner());
+        }
         if let Some(target) = &call.target {
             self.expression(target)?;
         }

@@ -1,6 +1,7 @@
 //! CEL expressions. Each is compiled and checked against the names of its scope as it is parsed.
 
 mod clauses;
+mod cost;
 mod evaluate;
 mod lint;
 pub mod scope;
@@ -20,7 +21,7 @@ pub use evaluate::{EvalError, Evaluator, Fact};
 use lint::{Type, Uses};
 use scope::Scope;
 
-/// The crate has no cost limit, and its parser recurses.
+/// The crate's parser recurses.
 const LONGEST_SOURCE: usize = 4096;
 
 #[derive(Clone)]
@@ -55,6 +56,7 @@ impl<S: Scope> Expression<S> {
             format!("`{source}` is not valid CEL: {problem}; {hint}")
         })?;
         let (uses, result) = lint::check(program.expression(), S::VARIABLES, S::FUNCTIONS)?;
+        cost::check(program.expression())?;
         let compiled = Compiled {
             source: source.to_owned(),
             program,

@@ -27,6 +27,7 @@ fn with_evaluator<T>(run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
 #[case("done || availble() == 1", "did you mean `available`?")]
 #[case("status.redy == 1", "did you mean `ready`?")]
 #[case("units.all(u, u.verison == 'v1')", "did you mean `version`?")]
+#[case("status.?redy.orValue(0) == 0", "did you mean `ready`?")]
 #[case("ready == 3", "did you mean `ready()`?")]
 #[case("ready()", "is a number, not true or false")]
 #[case("done && ready()", "`&&` takes true or false")]
@@ -70,6 +71,35 @@ fn names_the_false_parts(#[case] source: &str, #[case] expected: &[&str]) {
         .iter()
         .map(|c| format!("{}: {}", c.clause.source(), c.seen.join(", ")));
     assert_eq!(seen.collect::<Vec<_>>(), expected);
+}
+
+#[rstest]
+#[case::doubling_strings(format!("['ab']{} == []", ".map(s, s + s)".repeat(40)))]
+#[case::doubling_lists(format!("[1]{} == []", ".map(s, [s, s])".repeat(40)))]
+#[case::replacing(format!("'a'{} == ''", ".replace('a', 'aaaaaaaa')".repeat(12)))]
+#[case::long_lists(format!("{0}.all(a, {0}.all(b, {0}.all(c, true)))", format!("{:?}", [1; 400])))]
+#[case::one_list_thrice(format!("[{:?}].all(l, l.all(a, l.map(b, l) != []))", [1; 1200]))]
+fn a_runaway_is_refused_before_it_is_evaluated(#[case] source: String) {
+    let error = condition(&source).unwrap_err();
+    assert!(error.contains("more than 10000000 steps"), "{error}");
+}
+
+#[test]
+fn a_comment_holds_no_operator() {
+    let condition = condition("done // or ||| isn't &&&\n && held").unwrap();
+    assert!(condition.hangs_on("held"));
+    assert_eq!(with_evaluator(|e| condition.false_clauses(e)).len(), 2);
+}
+
+#[test]
+fn a_long_chain_does_not_overflow_the_stack() {
+    for source in [
+        format!("1{} == 0", "+1".repeat(2000)),
+        format!("workload{} == 0", ".a".repeat(2000)),
+    ] {
+        let holds = condition(&source).map(|parsed| with_evaluator(|e| e.holds(&parsed)));
+        assert!(!matches!(holds, Ok(Ok(true))));
+    }
 }
 
 #[test]

@@ -1,13 +1,19 @@
 //! The output folder. Only files of ours are ever removed from it.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, Read};
-use std::path::{Component, Path, PathBuf};
+mod ownership;
+mod read;
 
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use self::ownership::{is_foreign, log_path, make_way, remove_tries, unless_missing};
+use self::read::read;
+pub use self::read::{history_path, read_current_report, read_report, read_try};
 use crate::history::{History, HistoryError};
 use crate::report::compare::Comparison;
 use crate::report::exploration::FINDINGS;
-use crate::report::{self, Report, ReportError, SIGNATURE};
+use crate::report::{self, Report, ReportError};
 
 pub const SCENARIOS: &str = "scenarios";
 /// The first line of a finding's file.
@@ -46,6 +52,8 @@ pub enum OutputError {
 pub struct Output {
     folder: PathBuf,
     _lock: File,
+    /// Holds room for the reports, in case the disk fills up meanwhile.
+    reserve: Option<File>,
 }
 
 fn writing(path: &Path) -> impl Fn(io::Error) -> OutputError {
@@ -59,7 +67,8 @@ impl Output {
     /// Takes the folder for this run, and clears away what could be mistaken for its results.
     pub fn claim(folder: &Path) -> Result<Self, OutputError> {
         fs::create_dir_all(folder).map_err(writing(folder))?;
-        let output = Self::withdraw_reports(folder)?;
+        let mut output = Self::withdraw_reports(folder)?;
+        output.reserve = Some(reserve(folder).map_err(writing(folder))?);
         unless_missing(remove_tries(&folder.join(SCENARIOS))).map_err(writing(folder))?;
         if let Some(base) = base_of(folder) {
             Self::claim(&base)?;
@@ -93,7 +102,11 @@ impl Output {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(OutputError::Busy(folder.to_owned()));
         }
-        unless_missing(fs::rename(folder.join(REPORT), folder.join(EARLIER_REPORT)))
+        make_way(&folder.join(REPORT))
+            .and_then(|()| make_way(&folder.join(JUNIT)))
+            .and_then(|()| {
+                unless_missing(fs::rename(folder.join(REPORT), folder.join(EARLIER_REPORT)))
+            })
             .and_then(|()| unless_missing(fs::remove_file(folder.join(JUNIT))))
             .map_err(writing(folder))?;
         for path in [SUMMARY, PAGE, COMPARISON].map(|name| folder.join(name)) {
@@ -104,6 +117,7 @@ impl Output {
         Ok(Self {
             folder: folder.to_owned(),
             _lock: lock,
+            reserve: None,
         })
     }
 
@@ -121,11 +135,8 @@ impl Output {
             format!("-{}", number + 1)
         };
         let relative = format!("{folder}/history{suffix}.jsonl");
-        let path = self.folder.join(&relative);
-        fs::create_dir_all(self.folder.join(folder))
-            .and_then(|()| history.write(BufWriter::new(File::create(&path)?)))
-            .and_then(|()| fs::write(log_path(&path), log))
-            .map_err(writing(&path))?;
+        let write = |file| history.write(BufWriter::new(file));
+        store_try(&self.folder.join(&relative), write, log)?;
         Ok(relative)
     }
 
@@ -181,15 +192,15 @@ impl Output {
             history_path(&self.folder, history)?,
         );
         let (history, log) = (read(&source)?, read(&log_path(&source)).unwrap_or_default());
-        fs::create_dir_all(target.parent().unwrap_or(&self.folder))
-            .and_then(|()| fs::write(&target, history))
-            .and_then(|()| fs::write(log_path(&target), log))
-            .map_err(writing(&target))
+        store_try(&target, |mut file| file.write_all(history.as_bytes()), &log)
     }
 
     /// Returns the paths at which the user has files of their own, which stay. A base gets no
     /// JUnit, since CI systems would find it and take its cases for head's.
     pub fn write_reports(&self, report: &Report) -> Result<Vec<PathBuf>, OutputError> {
+        if let Some(reserve) = &self.reserve {
+            let _ = reserve.set_len(0);
+        }
         if !self.folder.join(BASE_MARK).exists() {
             publish(&self.folder.join(JUNIT), &report::junit(report))?;
         }
@@ -223,12 +234,42 @@ pub fn base_of(folder: &Path) -> Option<PathBuf> {
     Some(folder.join(BASE)).filter(|base| base.join(BASE_MARK).is_file())
 }
 
+/// It has no name, and so goes however the run ends. A folder that is read-only fails here.
+fn reserve(folder: &Path) -> io::Result<File> {
+    /// Enough for the reports of a whole profile, but for the page.
+    const BYTES: usize = 2 << 20;
+    let mut file = tempfile::tempfile_in(folder)?;
+    if file.write_all(&vec![0; BYTES]).is_err() {
+        file.set_len(0)?;
+    }
+    Ok(file)
+}
+
+/// Leaves nothing of a try that could not be stored whole.
+fn store_try(
+    path: &Path,
+    write_history: impl FnOnce(File) -> io::Result<()>,
+    log: &str,
+) -> Result<(), OutputError> {
+    let files = [path.to_owned(), log_path(path)];
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| files.iter().try_for_each(|file| make_way(file)))
+        .map_err(writing(path))?;
+    File::create(path)
+        .and_then(write_history)
+        .and_then(|()| fs::write(&files[1], log))
+        .inspect_err(|_| files.iter().for_each(|file| drop(fs::remove_file(file))))
+        .map_err(writing(path))
+}
+
 /// Renames it into place, as CI systems take a half-written file for a failed test.
 fn publish(path: &Path, text: &str) -> Result<(), OutputError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let partial = path.with_file_name(format!(".{name}.partial"));
     fs::write(&partial, text)
+        .and_then(|()| make_way(path))
         .and_then(|()| fs::rename(&partial, path))
+        .inspect_err(|_| drop(fs::remove_file(&partial)))
         .map_err(writing(path))
 }
 
@@ -241,115 +282,4 @@ fn publish_signed(folder: &Path, files: [(&str, String); 2]) -> Result<Vec<PathB
         }
     }
     Ok(kept)
-}
-
-/// Whether something is there that rollcheck did not write.
-fn is_foreign(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let opened = File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
-    let start = String::from_utf8_lossy(&start);
-    opened.map_or_else(
-        |error| error.kind() != io::ErrorKind::NotFound,
-        |_| {
-            !start.contains(SIGNATURE)
-                && !start.starts_with(FINDING_MARK)
-                && !start.contains("\n  \"rollcheck\": \"")
-        },
-    )
-}
-
-/// A report can come from anywhere, so the paths in it must not lead out of its folder.
-pub fn history_path(folder: &Path, history: &str) -> Result<PathBuf, OutputError> {
-    let path = Path::new(history);
-    let is_plain = path
-        .components()
-        .all(|part| matches!(part, Component::Normal(_)));
-    if is_plain && path.starts_with(SCENARIOS) {
-        Ok(folder.join(path))
-    } else {
-        Err(OutputError::Stray(history.to_owned()))
-    }
-}
-
-fn unless_missing(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| {
-        if error.kind() == io::ErrorKind::NotFound {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
-}
-
-fn remove_tries(folder: &Path) -> io::Result<()> {
-    let is_try = |name: &str, stem: &str, extension: &str| {
-        let number = name
-            .strip_prefix(stem)
-            .and_then(|rest| rest.strip_suffix(extension));
-        number.is_some_and(|n| {
-            n.is_empty()
-                || n.strip_prefix('-')
-                    .is_some_and(|n| n.parse::<u32>().is_ok())
-        })
-    };
-    let mut removed_any = false;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if entry.file_type()?.is_dir() {
-            remove_tries(&entry.path())?;
-        } else if is_try(&name, "history", ".jsonl") || is_try(&name, "controller", ".log") {
-            fs::remove_file(entry.path())?;
-        }
-        removed_any |= !entry.path().exists();
-    }
-    if removed_any {
-        // This fails, as it should, where the user has put files of their own.
-        let _ = fs::remove_dir(folder);
-    }
-    Ok(())
-}
-
-fn log_path(history: &Path) -> PathBuf {
-    let name = history
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .replacen("history", "controller", 1);
-    history.with_file_name(name + ".log")
-}
-
-fn read(path: &Path) -> Result<String, OutputError> {
-    fs::read_to_string(path).map_err(|source| OutputError::Read {
-        path: path.to_owned(),
-        source,
-    })
-}
-
-/// The report of the last run in `folder` that got as far as writing one.
-pub fn read_report(folder: &Path) -> Result<Report, OutputError> {
-    let path = [REPORT, EARLIER_REPORT]
-        .map(|name| folder.join(name))
-        .into_iter()
-        .find(|path| path.is_file());
-    let path = path.ok_or_else(|| OutputError::NoReport(folder.to_owned()))?;
-    Report::from_json(&read(&path)?).map_err(|source| OutputError::Report { path, source })
-}
-
-/// Never that of a run before the last.
-pub fn read_current_report(folder: &Path) -> Result<Report, OutputError> {
-    if folder.join(REPORT).is_file() {
-        read_report(folder)
-    } else {
-        Err(OutputError::NoReport(folder.to_owned()))
-    }
-}
-
-/// A history, and the controller's log beside it.
-pub fn read_try(path: &Path) -> Result<(History, String), OutputError> {
-    let history = History::read(&read(path)?).map_err(|source| OutputError::History {
-        path: path.to_owned(),
-        source,
-    })?;
-    Ok((history, read(&log_path(path)).unwrap_or_default()))
 }

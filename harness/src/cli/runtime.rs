@@ -1,0 +1,28 @@
+//! Runs a command's asynchronous work, and listens for the signals that end it.
+
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::process::ignores_hangups;
+
+/// No task outlives this, and so no process that one owns.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let runtime = Runtime::new().expect("the system has threads to spare");
+    runtime.block_on(work)
+}
+
+/// Resolves to the number of the signal that asks the run to end.
+pub async fn interruption() -> u8 {
+    let next = async |kind: SignalKind| {
+        match signal(kind) {
+            Ok(mut stream) => stream.recv().await,
+            Err(_) => std::future::pending().await,
+        };
+        u8::try_from(kind.as_raw_value()).unwrap_or(0)
+    };
+    tokio::select! {
+        number = next(SignalKind::interrupt()) => number,
+        number = next(SignalKind::terminate()) => number,
+        number = next(SignalKind::hangup()), if !ignores_hangups() => number,
+    }
+}

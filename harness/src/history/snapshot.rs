@@ -1,0 +1,141 @@
+//! One version of an object. As a tree it takes several times the memory of its text, so a long
+//! history keeps the text alone, and reads it again for each replay.
+
+use std::sync::Arc;
+
+use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    packed: Arc<Packed>,
+    tree: Option<Arc<Value>>,
+}
+
+#[derive(Debug)]
+struct Packed {
+    text: Box<RawValue>,
+    identity: Identity,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Identity {
+    name: String,
+    uid: String,
+    resource_version: Option<String>,
+    deletion_timestamp: Option<IgnoredAny>,
+}
+
+impl Snapshot {
+    pub fn name(&self) -> &str {
+        &self.packed.identity.name
+    }
+
+    pub fn uid(&self) -> &str {
+        &self.packed.identity.uid
+    }
+
+    pub fn version(&self) -> Option<u64> {
+        self.packed.identity.resource_version.as_ref()?.parse().ok()
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.packed.identity.deletion_timestamp.is_some()
+    }
+
+    pub fn text(&self) -> &str {
+        self.packed.text.get()
+    }
+
+    pub fn tree(&self) -> Arc<Value> {
+        let parse = || serde_json::from_str(self.text()).map(Arc::new);
+        let tree = self.tree.clone().map_or_else(parse, Ok);
+        tree.unwrap_or_default()
+    }
+
+    /// Keeps the tree at hand, for several readers in a row.
+    pub fn unpack(&mut self) {
+        self.tree = Some(self.tree());
+    }
+
+    pub fn pack(&mut self) {
+        self.tree = None;
+    }
+
+    pub fn edit(&mut self, change: impl FnOnce(&mut Value)) {
+        let mut tree = Arc::unwrap_or_clone(self.tree());
+        change(&mut tree);
+        let edited = Self::from(tree);
+        self.packed = edited.packed;
+        self.tree = self.tree.take().and(edited.tree);
+    }
+}
+
+impl From<Value> for Snapshot {
+    fn from(tree: Value) -> Self {
+        let packed = Packed {
+            text: to_raw_value(&tree).expect("a tree of JSON can be written"),
+            identity: Identity::deserialize(&tree["metadata"]).unwrap_or_default(),
+        };
+        Self {
+            packed: Arc::new(packed),
+            tree: Some(Arc::new(tree)),
+        }
+    }
+}
+
+impl PartialEq for Snapshot {
+    fn eq(&self, other: &Self) -> bool {
+        self.tree() == other.tree()
+    }
+}
+
+impl Serialize for Snapshot {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.packed.text.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Snapshot {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Object {
+            metadata: Identity,
+        }
+        let text = Box::<RawValue>::deserialize(deserializer)?;
+        let Object { metadata } = serde_json::from_str(text.get()).map_err(D::Error::custom)?;
+        let packed = Packed {
+            text,
+            identity: metadata,
+        };
+        Ok(Self {
+            packed: Arc::new(packed),
+            tree: None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn packing_loses_nothing() {
+        let metadata =
+            json!({"name": "é", "uid": "u", "resourceVersion": "7", "deletionTimestamp": "now"});
+        let tree = json!({"metadata": metadata, "spec": {"a": [1.5, null, "\"\n"]}});
+        let mut packed = Snapshot::from(tree.clone());
+        packed.pack();
+        let read: Snapshot = serde_json::from_str(packed.text()).unwrap();
+        for one in [packed, read] {
+            assert_eq!(*one.tree(), tree);
+            assert_eq!((one.name(), one.uid(), one.version()), ("é", "u", Some(7)));
+            assert!(one.is_terminating());
+        }
+    }
+}
