@@ -1,6 +1,7 @@
 //! Answers what expressions ask about a lane.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
@@ -32,7 +33,7 @@ impl World<'_> {
             Fact::Count(name) => self.counts(name).map(Cow::Owned),
             Fact::Objects(kind) => Ok(Cow::Owned(
                 self.objects(kind)
-                    .map(|object| Value::clone(object))
+                    .map(|object| Arc::unwrap_or_clone(object.tree()))
                     .collect(),
             )),
         };
@@ -137,7 +138,7 @@ impl World<'_> {
         let mut found = Vec::new();
         for (kind, objects) in &self.objects {
             for (name, object) in objects {
-                let uid = object["metadata"]["uid"].as_str().unwrap_or_default();
+                let uid = object.uid();
                 let is_rolled =
                     *kind == self.rollout.workload_kind.kind || self.units.get(uid).is_some();
                 if is_rolled || !self.scenario_objects.contains(uid) {

@@ -1,7 +1,6 @@
 //! A history as a row of moments, for timelines, and the figures that sum up its rollout.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,7 +12,7 @@ use super::tally::Measure;
 use super::timeline;
 use super::unit::Unit;
 use super::world::{Effect, World};
-use crate::history::{Actor, Change, Entry, Event, History, in_order};
+use crate::history::{Actor, Change, Entry, Event, History, Snapshot, in_order};
 use crate::spec::{Rollout, Scenario};
 
 /// Only this many entries, around the first finding or before the end, keep their diffs.
@@ -116,7 +115,7 @@ struct Tracer<'a> {
     world: World<'a>,
     authors: Authors<'a>,
     /// The last version of each object, by UID.
-    previous: HashMap<String, Arc<Value>>,
+    previous: HashMap<String, Snapshot>,
     /// By the unit's name.
     rows: HashMap<String, (usize, Option<Look>)>,
     trace: Trace,
@@ -236,14 +235,13 @@ impl Tracer<'_> {
         effect: &Effect,
         is_detailed: bool,
     ) -> Moment {
-        let new = change.object.tree();
         let old = if change.deleted {
             self.previous.remove(change.uid())
         } else {
-            self.previous
-                .insert(change.uid().to_owned(), Arc::clone(&new))
+            let held = change.object.held_among(self.previous.len());
+            self.previous.insert(change.uid().to_owned(), held)
         };
-        let old = old.as_deref();
+        let old = || old.as_ref().map(Snapshot::tree);
         let mut moment = Moment {
             kind: Kind::Write,
             text: format!("{} {} changes", change.kind, change.name()),
@@ -261,11 +259,11 @@ impl Tracer<'_> {
                 .extend(unit.and_then(|unit| self.restyle(unit, after.is_none())));
             unit.and_then(|unit| timeline::describe_unit(before, unit, change.deleted))
         } else {
-            timeline::describe_object(change, old, self.world.rollout)
+            timeline::describe_object(change, old().as_deref(), self.world.rollout)
         };
         moment.text = described.unwrap_or(moment.text);
         if is_detailed && !change.deleted {
-            moment.diff = diff(old, &new);
+            moment.diff = diff(old().as_deref(), &change.object.tree());
         }
         moment
     }

@@ -12,7 +12,7 @@ use super::status::{Status, Untruth, is_restamped};
 use super::tally::Measure;
 use super::unit::Unit;
 use super::units::{Transition, Units};
-use crate::history::{Change, Entry, Event, Request};
+use crate::history::{Change, Entry, Event, Request, Snapshot};
 use crate::spec::{Budget, EvalError, Intent, Rollout};
 
 /// Something that the user asked for, with the budgets that follow from it.
@@ -49,7 +49,8 @@ pub struct World<'a> {
     started: i64,
     now: i64,
     /// By kind, then name.
-    pub(super) objects: BTreeMap<String, BTreeMap<String, Arc<Value>>>,
+    pub(super) objects: BTreeMap<String, BTreeMap<String, Snapshot>>,
+    workload: Option<Arc<Value>>,
     pub units: Units,
     pub status: Status,
     /// Whether its last reading differed from the one before.
@@ -86,6 +87,7 @@ impl<'a> World<'a> {
             started,
             now: started,
             objects: BTreeMap::new(),
+            workload: None,
             units: Units::default(),
             status: Status::absent(&rollout.profile),
             status_is_new: false,
@@ -113,7 +115,7 @@ impl<'a> World<'a> {
         &self.asked.intent
     }
 
-    pub fn objects(&self, kind: &str) -> impl Iterator<Item = &Arc<Value>> {
+    pub fn objects(&self, kind: &str) -> impl Iterator<Item = &Snapshot> {
         self.objects
             .get(kind)
             .into_iter()
@@ -121,10 +123,7 @@ impl<'a> World<'a> {
     }
 
     pub fn workload(&self) -> Option<&Value> {
-        self.objects
-            .get(&self.rollout.workload_kind.kind)?
-            .get(self.rollout.profile.workload_name())
-            .map(AsRef::as_ref)
+        self.workload.as_deref()
     }
 
     /// Every intent that the controller may be acting on.
@@ -209,21 +208,23 @@ impl<'a> World<'a> {
     }
 
     fn change(&mut self, change: &Change, rv: u64) -> Result<Effect, EvalError> {
-        let object = change.object.tree();
+        let mut snapshot = change.object.clone();
+        snapshot.unpack();
+        let object = snapshot.tree();
         let objects = self.objects.entry(change.kind.clone()).or_default();
         let before = if change.deleted {
             objects.remove(change.name())
         } else {
-            objects.insert(change.name().to_owned(), Arc::clone(&object))
+            objects.insert(change.name().to_owned(), snapshot.held_among(objects.len()))
         };
         self.only_restamped = change.kind == self.rollout.workload_kind.kind
             && before
                 .as_ref()
-                .is_some_and(|before| is_restamped(before, &object));
+                .is_some_and(|before| is_restamped(&before.tree(), &object));
         let by_real_nodes = self.rollout.profile.site.has_real_nodes()
             && before
                 .as_ref()
-                .is_some_and(|before| is_nodes_work(before, change));
+                .is_some_and(|before| is_nodes_work(&before.tree(), change));
         let outside = by_real_nodes
             || (self.outside_versions.contains(&rv) && !change.is_polled())
             || (change.is_going() && self.outside_deletions.contains(change.uid()));
@@ -246,11 +247,15 @@ impl<'a> World<'a> {
         }
         let is_workload = change.kind == self.rollout.workload_kind.kind
             && change.name() == self.rollout.profile.workload_name();
+        if is_workload {
+            self.workload = (!change.deleted).then(|| Arc::clone(&object));
+        }
         if is_workload || self.rollout.status_reads(&change.kind) {
             self.read_status()?;
         }
-        let status_differs =
-            before.is_some_and(|before| before["status"] != object["status"]) || change.is_polled();
+        let status_differs = before
+            .is_some_and(|before| before.tree()["status"] != object["status"])
+            || change.is_polled();
         let wrote_status = is_workload && status_differs && !outside;
         self.status_was_behind &= !wrote_status;
         Ok(Effect::Object { wrote_status })

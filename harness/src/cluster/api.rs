@@ -13,9 +13,11 @@ use kube::client::{Body, ConfigExt};
 use serde_json::Value;
 use tower::{BoxError, ServiceBuilder};
 
+use super::wire::gist;
 use super::with_causes;
 
 const JSON: &str = "application/json";
+const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// Below the 32 s after which the API server closes a connection that was never used, so that no
 /// request meets one just as it closes.
@@ -61,7 +63,7 @@ impl ApiError {
 
     /// Reads a `Status` object, or makes do with plain text.
     pub fn refusal(status: StatusCode, body: &[u8]) -> Self {
-        let object: Value = serde_json::from_slice(body).unwrap_or_default();
+        let object = gist(body);
         let text = String::from_utf8_lossy(body);
         let reason = object["reason"].as_str().or(status.canonical_reason());
         Self::Status {
@@ -100,6 +102,7 @@ pub struct Api {
     /// For upgrades: the API server hangs up after one that fails, without saying that it will.
     unpooled: kube::Client,
     config: Arc<kube::Config>,
+    is_terse: bool,
 }
 
 impl Api {
@@ -132,7 +135,16 @@ impl Api {
             client: client(usize::MAX)?,
             unpooled: client(0)?,
             config: Arc::new(config.clone()),
+            is_terse: false,
         })
+    }
+
+    /// Its replies hold only an object's name, UID and version, and cost both sides less.
+    pub fn terse(&self) -> Self {
+        Self {
+            is_terse: true,
+            ..self.clone()
+        }
     }
 
     /// The same server, as someone else.
@@ -205,7 +217,14 @@ impl Api {
         let request = Request::builder()
             .method(&method)
             .uri(path)
-            .header(ACCEPT, JSON)
+            .header(
+                ACCEPT,
+                if self.is_terse {
+                    PROTOBUF_OR_JSON
+                } else {
+                    JSON
+                },
+            )
             .header(CONTENT_TYPE, content_type)
             .header(USER_AGENT, concat!("rollcheck/", env!("CARGO_PKG_VERSION")))
             .body(body)
@@ -218,6 +237,8 @@ impl Api {
             let body = body.collect_bytes().await.map_err(ApiError::transport)?;
             if !head.status.is_success() {
                 return Err(ApiError::refusal(head.status, &body));
+            } else if self.is_terse {
+                return Ok(gist(&body));
             }
             serde_json::from_slice(&body).map_err(|source| ApiError::NotJson {
                 path: path.to_owned(),

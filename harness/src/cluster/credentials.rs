@@ -26,6 +26,11 @@ pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
+/// On P-256, whose handshakes cost a fraction of those on the crate's default curve.
+pub fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 /// Makes a new ECDSA authority, and a certificate from it for 127.0.0.1, localhost and `more`.
 pub fn self_signed(more: &[String]) -> Result<Identity, rcgen::Error> {
     let mut ca = CertificateParams::default();
@@ -33,7 +38,7 @@ pub fn self_signed(more: &[String]) -> Result<Identity, rcgen::Error> {
         .push(DnType::CommonName, "rollcheck CA");
     ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+    let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
 
     let loopback = ["127.0.0.1".to_owned(), "localhost".to_owned()];
     let mut leaf = CertificateParams::new([&loopback, more].concat())?;
@@ -43,7 +48,7 @@ pub fn self_signed(more: &[String]) -> Result<Identity, rcgen::Error> {
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     // Python's strict verification asks for it.
     leaf.use_authority_key_identifier_extension = true;
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     Ok(Identity {
         ca_pem: ca.pem(),
         cert_pem: leaf.signed_by(&key, &ca)?.pem(),

@@ -15,6 +15,7 @@ mod program;
 mod relay;
 mod resource;
 mod version;
+pub mod wire;
 
 pub use api::{Api, ApiError, PatchKind};
 #[cfg(test)]

@@ -65,6 +65,15 @@ impl Snapshot {
         self.tree = None;
     }
 
+    /// A copy to hold as the present state, beside so many others.
+    pub fn held_among(&self, others: usize) -> Self {
+        const MOST_UNPACKED: usize = 200;
+        Self {
+            packed: Arc::clone(&self.packed),
+            tree: (others < MOST_UNPACKED).then(|| self.tree()),
+        }
+    }
+
     pub fn edit(&mut self, change: impl FnOnce(&mut Value)) {
         let mut tree = Arc::unwrap_or_clone(self.tree());
         change(&mut tree);

@@ -18,14 +18,14 @@ pub use self::queue::Move;
 use self::queue::Queue;
 pub use self::simulated::Simulated;
 pub use self::write::NodeWrite;
-use crate::history::Change;
+use crate::history::{Change, Snapshot};
 use crate::spec::{Breakage, Keep, Kubelet, Pace};
 
 /// By UID.
 pub type Claims = HashMap<String, Arc<Value>>;
 
 /// By UID, with the nodes that are units.
-pub type Pods = HashMap<String, Arc<Value>>;
+pub type Pods = HashMap<String, Snapshot>;
 
 /// Each write in flight takes a connection of its own.
 const MOST_AT_ONCE: usize = 32;
@@ -54,7 +54,7 @@ pub trait Machines: Send + Sync {
     fn retry(&mut self, _: &NodeWrite) {}
 
     /// A pod that is about to change with no write of ours.
-    fn awaited<'a>(&self, _: &'a Pods, _: &Claims) -> Option<&'a Value> {
+    fn awaited(&self, _: &Pods, _: &Claims) -> Option<Arc<Value>> {
         None
     }
 
@@ -105,7 +105,7 @@ impl Nodes {
             change.uid(),
             Some(change.object.tree()).filter(|_| !change.deleted),
         );
-        let by_uid = match change.kind.as_str() {
+        match change.kind.as_str() {
             // A node that is a unit waits for its machine as a pod does for its kubelet.
             "Pod" | "Node"
                 if change.kind == "Pod" || version.is_some() || self.pods.contains_key(uid) =>
@@ -126,20 +126,22 @@ impl Nodes {
                 if self.trouble.is_none() && version.is_some() {
                     self.trouble = self.machines.trouble_with(&change.object.tree());
                 }
-                &mut self.pods
+                self.pods.remove(uid);
+                let held = object.map(|_| change.object.held_among(self.pods.len()));
+                self.pods.extend(held.map(|held| (uid.to_owned(), held)));
             }
             "PersistentVolumeClaim" => {
                 self.changed.append(&mut self.unscheduled);
-                &mut self.claims
+                self.claims.remove(uid);
+                self.claims
+                    .extend(object.map(|claim| (uid.to_owned(), claim)));
             }
             "Node" => {
                 self.changed.append(&mut self.unscheduled);
                 return self.machines.observe_node(change);
             }
             _ => return,
-        };
-        by_uid.remove(uid);
-        by_uid.extend(object.map(|object| (uid.to_owned(), object)));
+        }
         self.written.remove(uid);
         self.changed.insert(uid.to_owned());
     }
@@ -174,8 +176,17 @@ impl Nodes {
     }
 
     fn pod_chore(&mut self, uid: String) -> Option<NodeWrite> {
-        let pod = self.pods.get(&uid).filter(|pod| pod["kind"] != "Node")?;
-        let chore = self.machines.pod_chore(pod, &self.claims, self.kubelet);
+        let pod = self
+            .pods
+            .get(&uid)
+            .map(Snapshot::tree)
+            .filter(|pod| pod["kind"] != "Node")?;
+        let mut kubelet = self.kubelet;
+        // A pod must be unready for a while, for a scenario to keep it so.
+        if self.queue.may_keep(Move::Ready) {
+            kubelet.pace = Pace::Patient;
+        }
+        let chore = self.machines.pod_chore(&pod, &self.claims, kubelet);
         if chore.is_none() && pod["spec"]["nodeName"].is_null() {
             self.unscheduled.insert(uid);
         }
@@ -188,7 +199,10 @@ impl Nodes {
         let moves: Vec<NodeWrite> = free
             .filter(|(uid, _)| !self.written.contains(*uid))
             .filter_map(|(uid, next)| {
-                Some(self.machines.make(self.pods.get(uid)?, next, self.kubelet))
+                Some(
+                    self.machines
+                        .make(&self.pods.get(uid)?.tree(), next, self.kubelet),
+                )
             })
             .filter(|writes| !writes.is_empty())
             .take(most)
@@ -205,7 +219,7 @@ impl Nodes {
     }
 
     /// A pod that a real scheduler or kubelet has yet to act on.
-    pub fn awaited(&self) -> Option<&Value> {
+    pub fn awaited(&self) -> Option<Arc<Value>> {
         self.machines.awaited(&self.pods, &self.claims)
     }
 
@@ -235,7 +249,7 @@ impl Nodes {
 
     /// The write that breaks a pod. One made unready stays so until `release`.
     pub fn breaking(&mut self, uid: &str, how: Breakage) -> Option<NodeWrite> {
-        let pod = self.pods.get(uid)?;
+        let pod = &self.pods.get(uid)?.tree();
         if how == Breakage::Unready {
             self.broken.insert(uid.to_owned());
         }

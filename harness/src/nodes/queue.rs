@@ -99,6 +99,10 @@ impl Queue {
         self.keeping.push(keeping);
     }
 
+    pub fn may_keep(&self, kept: Move) -> bool {
+        self.keeping.iter().any(|keeping| keeping.kept == kept)
+    }
+
     pub fn release(&mut self) {
         self.keeping.clear();
         self.waiting

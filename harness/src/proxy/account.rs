@@ -6,7 +6,7 @@ use http::{Request, Response, StatusCode};
 use kube::client::Body;
 use tokio::sync::watch;
 
-use super::wire::gist;
+use crate::cluster::wire::gist;
 use crate::cluster::{Api, ApiError};
 
 pub struct Account {

@@ -15,9 +15,9 @@ use hyper_util::rt::TokioIo;
 use super::exchange::Exchange;
 use super::reply::{expired_watch, refusal};
 use super::target::Target;
-use super::wire::Framing;
 use super::{Session, Shared, watch};
 use crate::cluster::ApiError;
+use crate::cluster::wire::Framing;
 use crate::spec::Verb;
 use crate::tenant::Tenant;
 

@@ -11,7 +11,6 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod watch;
-mod wire;
 
 use std::collections::HashMap;
 use std::io;

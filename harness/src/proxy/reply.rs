@@ -5,7 +5,7 @@ use http::header::{CONTENT_TYPE, HeaderValue};
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-pub const TOO_OLD: &str = "too old resource version";
+use crate::cluster::wire::Framing;
 
 fn status(code: u16, message: &str) -> Value {
     let reason = match code {
@@ -35,13 +35,17 @@ pub fn refusal(code: u16, message: &str) -> Response<Bytes> {
     json_response(code, status(code, message).to_string())
 }
 
-/// A watch that has opened, and whose only event says that it is too old.
-pub fn expired_watch() -> Response<Bytes> {
-    let event = json!({"type": "ERROR", "object": status(410, TOO_OLD)});
-    json_response(200, format!("{event}\n"))
+/// The event that ends a watch for being too old.
+pub fn expiry(framing: Framing) -> Bytes {
+    framing.error(&status(410, "too old resource version"))
 }
 
-fn json_response(code: u16, body: String) -> Response<Bytes> {
+/// A watch that has opened, and whose only event is that.
+pub fn expired_watch() -> Response<Bytes> {
+    json_response(200, expiry(Framing::Json))
+}
+
+fn json_response(code: u16, body: impl Into<Bytes>) -> Response<Bytes> {
     let mut response = Response::new(body.into());
     *response.status_mut() =
         StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);

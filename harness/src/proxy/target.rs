@@ -2,7 +2,7 @@
 
 use http::{Method, Uri};
 
-use super::wire::gist;
+use crate::cluster::wire::gist;
 use crate::spec::Verb;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::forward::Body;
 use super::gate::Ticket;
-use super::wire::Framing;
-use super::{Session, Shared};
+use super::{Session, Shared, reply};
+use crate::cluster::wire::Framing;
 use crate::history::Actor;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -146,7 +146,7 @@ impl Relay {
             let (impairment, ending) = self.faults_now();
             if let Some(ending) = ending {
                 if ending == Ending::Expired {
-                    let _ = self.client.send(self.framing.expiry()).await;
+                    let _ = self.client.send(reply::expiry(self.framing)).await;
                 }
                 return;
             }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use rcgen::KeyPair;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::ClusterError;
+use crate::cluster::credentials::new_key;
 use crate::cluster::{kubeconfig, random_token, self_signed};
 
 pub const SERVING_CERT: &str = "serving.crt";
@@ -19,7 +19,7 @@ pub const KUBECONFIG: &str = "kubeconfig";
 /// Fills `folder` for an API server on `port`, and returns its administrator's client settings.
 pub fn write(folder: &Path, port: u16) -> Result<kube::Config, ClusterError> {
     let identity = self_signed(&[]).map_err(ClusterError::preparing("certificates"))?;
-    let signing_key = KeyPair::generate().map_err(ClusterError::preparing("signing key"))?;
+    let signing_key = new_key().map_err(ClusterError::preparing("signing key"))?;
     let token = random_token().map_err(ClusterError::preparing("token"))?;
     let server = format!("https://127.0.0.1:{port}");
     for (name, text) in [

@@ -15,6 +15,7 @@ pub use self::image::archive;
 use super::pod::{self, container_status, is_finished, is_terminating};
 use super::write::volume_for;
 use super::{Claims, Machines, Move, NodeWrite, Pods};
+use crate::history::Snapshot;
 use crate::spec::{Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, items, text};
 
 pub const ATTACH: &str = "pods/attach";
@@ -170,8 +171,8 @@ impl Machines for Real {
             .remove(text(&write.body["spec"]["claimRef"]["uid"]));
     }
 
-    fn awaited<'a>(&self, pods: &'a Pods, claims: &Claims) -> Option<&'a Value> {
-        let mut pods = pods.values().map(AsRef::as_ref);
+    fn awaited(&self, pods: &Pods, claims: &Claims) -> Option<Arc<Value>> {
+        let mut pods = pods.values().map(Snapshot::tree);
         pods.find(|pod| self.is_at_work_on(pod, claims))
     }
 

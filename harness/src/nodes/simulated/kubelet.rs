@@ -13,6 +13,8 @@ pub enum Happening {
     Nothing,
     /// Those that aren't running the image in the spec start on it, not yet ready.
     Start,
+    /// A new pod's all start, and are ready at once, as without a readiness probe.
+    StartReady,
     Ready,
     Unready,
     Exit {
@@ -83,8 +85,8 @@ fn container_status(pod: &Value, container: &Value, happening: Happening, now: &
     };
     match happening {
         Happening::Nothing | Happening::Start => {}
-        Happening::Ready | Happening::Unready => {
-            status["ready"] = (happening == Happening::Ready).into();
+        Happening::StartReady | Happening::Ready | Happening::Unready => {
+            status["ready"] = (happening != Happening::Unready).into();
         }
         Happening::Exit { code } => {
             let reason = if code == 0 { "Completed" } else { "Error" };

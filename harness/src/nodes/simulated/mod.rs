@@ -14,7 +14,7 @@ use self::kubelet::Happening;
 use super::pod::{self, is_finished, is_terminating};
 use super::{Claims, Machines, Move, NodeWrite};
 use crate::history::Change;
-use crate::spec::{Breakage, Kubelet};
+use crate::spec::{Breakage, Kubelet, Pace};
 
 #[derive(Default)]
 pub struct Simulated {
@@ -86,6 +86,8 @@ impl Machines for Simulated {
             self.schedule(pod, claims)
         } else if kubelet::has_started(pod) {
             writes::status(pod, Happening::Nothing, kubelet)
+        } else if kubelet.pace == Pace::Eager {
+            writes::status(pod, Happening::StartReady, kubelet)
         } else {
             writes::status(pod, Happening::Start, kubelet)
         }

@@ -94,7 +94,13 @@ impl Lane<'_> {
             collection = format!("{collection}?labelSelector={LANE_LABEL}%3D{lane}");
         }
         for _ in 0..TRIES {
-            let deleted = self.stage.tenant.api.delete(&collection, options).await;
+            let deleted = self
+                .stage
+                .tenant
+                .api
+                .terse()
+                .delete(&collection, options)
+                .await;
             if !deleted.is_err_and(|error| error.code() == Some(500)) {
                 return;
             }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use super::wait::Goal;
 use super::{Arrival, Lane, Stop};
 use crate::history::Event;
 use crate::proxy::{BodyTest, Fault, FaultEffect, Pattern, WatchTarget};
@@ -183,7 +184,7 @@ impl Lane<'_> {
     async fn note_stop(&mut self) -> Result<(), Stop> {
         // A fenced lane has caught up already.
         if !(self.is_down && self.rollout.reads_through_controller(self.scenario)) {
-            self.catch_up(&self.kinds.clone()).await?;
+            self.catch_up(&self.kinds_for(Goal::Rest)).await?;
         }
         if !std::mem::replace(&mut self.is_down, true) {
             self.journal.record(Event::ControllerStopped)?;

@@ -124,8 +124,9 @@ impl Lane<'_> {
             return Err(Stop::Other(trouble));
         }
         let awaited = self.journal.nodes.awaited();
-        if let Some(pod) =
-            awaited.filter(|_| self.journal.last_unit_change.elapsed() > NODE_PATIENCE)
+        if let Some(pod) = awaited
+            .as_ref()
+            .filter(|_| self.journal.last_unit_change.elapsed() > NODE_PATIENCE)
         {
             return Err(Stop::Other(format!(
                 "the cluster's nodes have left pod {} waiting for two minutes; see its history, or lower --jobs",
@@ -230,7 +231,7 @@ impl Lane<'_> {
     }
 
     /// Nodes, claims and Secrets seldom change, and are caught up with only where they are read.
-    fn kinds_for(&self, goal: Goal<'_>) -> Vec<Kind> {
+    pub(super) fn kinds_for(&self, goal: Goal<'_>) -> Vec<Kind> {
         let reads = |kind: &Kind| {
             let mut expressions = self.scenario.expressions();
             expressions.any(|e| e.reads("leftovers") || e.kinds().any(|read| read == kind.kind))

@@ -200,7 +200,7 @@ impl Lane<'_> {
             body,
         }: Outgoing,
     ) -> Result<Request, ApiError> {
-        let api = &self.stage.tenant.api;
+        let api = &self.stage.tenant.api.terse();
         let is_attach = request.resource == ATTACH;
         let call = async {
             match request.verb {

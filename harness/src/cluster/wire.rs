@@ -1,4 +1,4 @@
-//! The little that the proxy reads of what it relays, in JSON or in Kubernetes' protobuf.
+//! Reads just what identifies an object, from JSON or from Kubernetes' protobuf.
 
 use std::collections::HashMap;
 
@@ -9,8 +9,7 @@ use prost::Message;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{TOO_OLD, expired_watch};
-use crate::spec::LANE_LABEL;
+use crate::spec::{LANE_LABEL, text};
 
 /// Every object in protobuf starts so.
 const MAGIC: &[u8] = b"k8s\0";
@@ -168,17 +167,17 @@ impl Framing {
         namespace.or(metadata.labels.remove(LANE_LABEL))
     }
 
-    /// The event that ends a watch for being too old.
-    pub fn expiry(self) -> Bytes {
+    /// The event that ends a watch with this `Status`.
+    pub fn error(self, status: &Value) -> Bytes {
         if self == Self::Json {
-            return expired_watch().into_body();
+            return format!("{}\n", json!({"type": "ERROR", "object": status})).into();
         }
         let status = Status {
-            outcome: "Failure".into(),
-            message: TOO_OLD.into(),
-            reason: "Expired".into(),
+            outcome: text(&status["status"]).into(),
+            message: text(&status["message"]).into(),
+            reason: text(&status["reason"]).into(),
             details: None,
-            code: 410,
+            code: i32::deserialize(&status["code"]).unwrap_or_default(),
         };
         let envelope = Envelope {
             type_meta: TypeMeta {
@@ -214,7 +213,7 @@ mod tests {
 
         #[test]
         fn events_come_out_whole_however_they_arrive(framing in framing(), size in 1..200_usize) {
-            let (event, mut arrived, mut found) = (framing.expiry(), BytesMut::new(), Vec::new());
+            let (event, mut arrived, mut found) = (framing.error(&json!({"message": "too old", "code": 410})), BytesMut::new(), Vec::new());
             for chunk in event.repeat(3).chunks(size) {
                 arrived.extend_from_slice(chunk);
                 found.extend(std::iter::from_fn(|| framing.next_event(&mut arrived)));
@@ -224,7 +223,7 @@ mod tests {
 
         #[test]
         fn damaged_bytes_name_no_lane_and_no_version(framing in framing(), at in any::<prop::sample::Index>(), byte: u8) {
-            let mut event = framing.expiry().to_vec();
+            let mut event = framing.error(&json!({"message": "too old", "code": 410})).to_vec();
             *at.get_mut(&mut event) = byte;
             let start = memchr::memmem::find(&event, MAGIC).unwrap_or(0);
             prop_assert!(gist(&event[start..])["metadata"]["resourceVersion"].is_null());
