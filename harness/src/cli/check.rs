@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::args::Check;
 use super::{UsageError, say};
 use crate::check::Finding;
-use crate::report::{Case, Outcome, text};
+use crate::report::{Case, Outcome, summary, text};
 use crate::run::output;
 use crate::spec::Profile;
 
@@ -27,7 +27,7 @@ pub fn check(Check { folder }: &Check) -> Result<u8, UsageError> {
     }
     report.signal = None;
     report.finish(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
-    say(&format!("\n{}", text::summary(&report)));
+    say(&format!("\n{}", summary::ending(&report)));
     Ok(report.exit_code)
 }
 

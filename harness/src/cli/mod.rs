@@ -32,7 +32,7 @@ use clap::Parser;
 use self::args::{Arguments, Command};
 use crate::process::shell_line;
 use crate::report::shard::MergeError;
-use crate::report::{exit, text::for_terminal};
+use crate::report::{exit, strings::for_terminal};
 use crate::run::catalog::InputError;
 use crate::run::output::{Output, OutputError};
 

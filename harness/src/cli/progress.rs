@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 
 use super::say;
-use crate::report::{Case, Outcome, text};
+use crate::report::{Case, Outcome, strings, text};
 use crate::run::Observer;
 
 /// How often a log is told how many tries have ended.
@@ -43,7 +43,7 @@ impl Progress {
 impl Observer for Progress {
     fn note(&self, line: &str) {
         match &self.bar {
-            Some(bar) => bar.set_message(text::printable(line)),
+            Some(bar) => bar.set_message(strings::printable(line)),
             None => say(line),
         }
     }
@@ -71,7 +71,7 @@ impl Observer for Progress {
             return say(&text::line(case));
         };
         bar.inc(1);
-        bar.set_message(text::printable(&format!("finished {}", case.name)));
+        bar.set_message(strings::printable(&format!("finished {}", case.name)));
         if case.outcome != Outcome::Passed {
             bar.println(text::line(case));
         }

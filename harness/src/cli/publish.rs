@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{complain, github, say, warn};
 use crate::report::compare::{Compared, Comparison};
-use crate::report::{Outcome, Report, exit, markdown, text};
+use crate::report::{Outcome, Report, exit, markdown, summary};
 use crate::run::output::{self, Output, OutputError};
 
 pub fn output_folder(named: Option<PathBuf>) -> PathBuf {
@@ -17,7 +17,7 @@ pub fn output_folder(named: Option<PathBuf>) -> PathBuf {
 /// Returns the exit code, which with a `base` is that of the comparison.
 pub fn results(output: &Output, report: &Report, base: Option<&(Output, Report)>) -> u8 {
     let mut written = vec![output.write_reports(report)];
-    say(&format!("\n{}", text::summary(report)));
+    say(&format!("\n{}", summary::ending(report)));
     let mut code = report.exit_code;
     if let Some((base_output, base)) = base {
         let compared = Comparison::new(base, report);

@@ -11,7 +11,7 @@ use super::progress::Progress;
 use super::publish::{self, output_folder};
 use super::runtime::{block_on, interruption};
 use super::{UsageError, command_line, say};
-use crate::report::{Report, text};
+use crate::report::{Report, summary};
 use crate::run;
 use crate::run::output::Output;
 
@@ -42,7 +42,7 @@ pub fn run(arguments: &Run, words: &[OsString]) -> Result<u8, UsageError> {
             let output = output.claim_base()?;
             say("On base:");
             let report = base.run(&output, signal.clone());
-            say(&format!("{}\n\nOn head:", text::totals(&report)));
+            say(&format!("{}\n\nOn head:", summary::totals(&report)));
             Some((output, report))
         }
         None => None,

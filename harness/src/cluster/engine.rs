@@ -3,12 +3,15 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use tokio::process::Command;
+use tokio::time::timeout;
 
 /// kind's own way to choose.
 pub const PROVIDER: &str = "KIND_EXPERIMENTAL_PROVIDER";
 const ENGINES: [&str; 2] = ["docker", "podman"];
+const PATIENCE: Duration = Duration::from_mins(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum EngineError {
@@ -43,9 +46,10 @@ impl Engine {
                 continue;
             };
             let engine = Self { name, program };
-            match engine.run(&["ps", "--quiet"]).await {
-                Ok(_) => return Ok(engine),
-                Err(error) => tried.push(error.to_string()),
+            match timeout(PATIENCE, engine.run(&["ps", "--quiet"])).await {
+                Ok(Ok(_)) => return Ok(engine),
+                Ok(Err(error)) => tried.push(error.to_string()),
+                Err(_) => tried.push(format!("`{name} ps` did not answer within a minute")),
             }
         }
         Err(EngineError::Missing { tried })

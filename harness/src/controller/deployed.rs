@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::install::until;
-use super::{ControllerError, Exit, Launch, Log, Metrics, Readiness, webhooks};
+use super::{ControllerError, Exit, Launch, Log, Metrics, Readiness, admission};
 use crate::cluster::Api;
 use crate::history::Actor;
 use crate::manifests::Deployment;
@@ -105,13 +105,8 @@ impl Deployed {
     }
 
     async fn until_ready(&self) -> Result<(), ControllerError> {
-        let Readiness {
-            tenant,
-            probe,
-            patience,
-            ..
-        } = &self.readiness;
-        let deadline = Instant::now() + *patience + NODE_TIME;
+        let patience = self.readiness.patience;
+        let deadline = Instant::now() + patience + NODE_TIME;
         loop {
             let pod = self.api().get(&self.path()).await;
             let pod = pod.map_err(|error| ControllerError::Pod(error.to_string()))?;
@@ -130,17 +125,10 @@ impl Deployed {
             }
             sleep(POLL).await;
         }
-        let answered =
-            webhooks::until_answering(tenant, None, probe, *patience + NODE_TIME / 4).await;
-        answered.map_err(|problem| ControllerError::Admission {
-            problem,
-            output: self.last_output(),
-        })?;
-        if self.launch.ca_pem.is_none() {
-            webhooks::copy_configurations(tenant).await?;
-        }
+        let (longer, output) = (patience + NODE_TIME / 4, || self.last_output());
+        admission::until_working(&self.readiness, &self.launch, None, longer, output).await?;
         // One that ignores an empty workload is left for the scenarios to judge.
-        let _ = self.readiness.is_answered(*patience).await;
+        let _ = self.readiness.is_answered(patience).await;
         Ok(())
     }
 
@@ -192,6 +180,7 @@ impl Deployed {
         Exit {
             actor: Actor::Controller,
             status,
+            is_lost: false,
             output: self.last_output(),
         }
     }

@@ -67,11 +67,20 @@ pub enum ControllerError {
 pub struct Exit {
     pub actor: Actor,
     pub status: String,
+    /// The container engine has failed, so the process is not to blame.
+    pub is_lost: bool,
     pub output: String,
 }
 
 impl std::fmt::Display for Exit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.is_lost {
+            return write!(
+                f,
+                "the container engine lost {}: {}",
+                self.actor, self.status
+            );
+        }
         write!(
             f,
             "{} exited ({}). {}",

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::definitions::define;
 use super::launch::{CERTIFICATE_FILES, Launch};
-use super::{ControllerError, conversion, webhooks};
+use super::{ControllerError, admission, conversion, webhooks};
 use crate::cluster::{PatchKind, Resource, ResourceError};
 use crate::manifests::Deployment;
 use crate::spec::{Definition, Kind, name_of};
@@ -69,7 +69,7 @@ pub async fn register(
             apply(tenant, &copy).await?;
         }
     }
-    webhooks::until_registered(tenant).await
+    admission::until_registered(tenant).await
 }
 
 async fn each<'a, T, F: Future<Output = Result<T, ControllerError>>>(

@@ -69,10 +69,10 @@ impl Executable {
 }
 
 impl Instance {
-    /// Its status. Cancel-safe.
-    pub async fn exited(&self) -> String {
+    /// Its status, or else why that can't be told. Cancel-safe.
+    pub async fn exited(&self) -> Result<String, String> {
         match self {
-            Self::Process(process, _) => process.ceased().await,
+            Self::Process(process, _) => Ok(process.ceased().await),
             Self::Container(container) => container.exited().await,
             Self::ByHand(_) => std::future::pending().await,
         }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 use super::{
-    ControllerError, Executable, Exit, Instance, Launch, Log, Manifests, Probe, releases, webhooks,
+    ControllerError, Executable, Exit, Instance, Launch, Log, Manifests, Probe, admission, releases,
 };
 use crate::cluster::{ContainerError, Job};
 use crate::history::{Actor, Redactor};
@@ -29,10 +29,11 @@ pub(super) struct Running {
 
 impl Running {
     async fn exited(&self) -> Exit {
-        let status = self.instance.exited().await;
+        let ending = self.instance.exited().await;
         Exit {
             actor: self.actor,
-            status,
+            is_lost: ending.is_err(),
+            status: ending.unwrap_or_else(|why| why),
             output: self.last_output(),
         }
     }
@@ -153,10 +154,7 @@ impl Controller {
 
     pub(super) async fn until_ready(&self, running: &Running) -> Result<(), ControllerError> {
         let Readiness {
-            tenant,
-            watched,
-            probe,
-            patience,
+            watched, patience, ..
         } = &self.readiness;
         let called = timeout(*patience, running.session.has_called()).await;
         called.map_err(|_| ControllerError::Silent {
@@ -168,15 +166,15 @@ impl Controller {
         let Some(address) = self.launch.webhook_address()? else {
             return Ok(());
         };
-        let answered = webhooks::until_answering(tenant, Some(address), probe, *patience).await;
-        answered.map_err(|problem| ControllerError::Admission {
-            problem,
-            output: running.last_output(),
-        })?;
-        if self.launch.ca_pem.is_none() {
-            webhooks::copy_configurations(tenant).await?;
-        }
-        Ok(())
+        let output = || running.last_output();
+        admission::until_working(
+            &self.readiness,
+            &self.launch,
+            Some(address),
+            *patience,
+            output,
+        )
+        .await
     }
 
     pub(super) fn admit(&self, actor: Actor) -> Result<Arc<Session>, ProxyError> {
@@ -204,6 +202,7 @@ impl Controller {
                 ControllerError::Exited(Exit {
                     actor,
                     status: "at once".to_owned(),
+                    is_lost: false,
                     output: log.last_output(started),
                 })
             }

@@ -1,6 +1,7 @@
 //! The controller under test: what it needs in the cluster, and starting, stopping and killing it.
 
 mod account;
+mod admission;
 mod buildinfo;
 mod by_hand;
 mod canary;
@@ -20,6 +21,7 @@ mod subject;
 mod webhooks;
 
 pub use account::sign_in;
+pub use admission::Probe;
 pub use definitions::warm_up;
 pub use deployed::Deployed;
 pub use error::{ControllerError, Exit};
@@ -32,4 +34,3 @@ pub use log::Log;
 pub use metrics::Metrics;
 pub use releases::Manifests;
 pub use subject::{Own, Subject};
-pub use webhooks::Probe;

@@ -26,7 +26,7 @@ impl Agenda {
             random.shuffle(&mut line);
             // The first write of each kind says more than the fifth of one.
             line.sort_by_key(|recipe| recipe.upset.point().map(|point| point.skip));
-            let disruption = line[0].upset.disruption();
+            let disruption = line[0].upset.disruption(&line[0].base);
             lines.entry(disruption).or_default().push(line);
         }
         let queues = lines.into_values().map(|mut lines| {

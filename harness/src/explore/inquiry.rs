@@ -6,7 +6,7 @@
 use super::cause::{Cause, Listed};
 use super::recipe::{Made, Recipe};
 use crate::check::Finding;
-use crate::report::text::counted;
+use crate::report::strings::counted;
 use crate::run::Evidence;
 use crate::spec::KnownFailure;
 

@@ -312,9 +312,7 @@ impl Writer<'_> {
     }
 
     fn unseen(&mut self, missed: Missed) -> Option<()> {
-        let is_by_nodes = matches!(missed, Missed::ScaleUp | Missed::ScaleDown)
-            && self.base.rollout.profile.nodes.is_some();
-        let watch = if is_by_nodes { "Node" } else { missed.watch() };
+        let watch = missed.watch(self.base);
         let [freeze, expire] =
             ["freezeWatch", "expireWatch"].map(|name| json!({name: {"of": watch}}));
         let replicas = self.intent().replicas;

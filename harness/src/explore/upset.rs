@@ -74,8 +74,10 @@ impl Missed {
         Self::ScaleDown,
     ];
 
-    pub fn watch(self) -> &'static str {
+    pub fn watch(self, base: &Base) -> &'static str {
         match self {
+            // There the nodes are the replicas.
+            Self::ScaleUp | Self::ScaleDown if base.rollout.profile.nodes.is_some() => "Node",
             Self::FirstMoves | Self::TerminatingUnit | Self::UnreadyUnit => "units",
             Self::Update | Self::ScaleUp | Self::ScaleDown => "workload",
         }
@@ -127,7 +129,7 @@ impl Upset {
     }
 
     /// Equal for those that do the same to the whole controller, and so can share a wave.
-    pub fn disruption(&self) -> String {
+    pub fn disruption(&self, base: &Base) -> String {
         match self {
             Self::At {
                 fault: Fault::Crash(_),
@@ -135,7 +137,7 @@ impl Upset {
             } => "crash".to_owned(),
             Self::At { .. } => "direct".to_owned(),
             Self::Lag(watch) => format!("watch {watch} lags"),
-            Self::Miss(missed) => format!("watch {} is down", missed.watch()),
+            Self::Miss(missed) => format!("watch {} is down", missed.watch(base)),
         }
     }
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::Case;
-use super::text::{explanation, headline, printable, shortened};
+use super::strings::{printable, shortened};
+use super::text::{explanation, headline};
 
 /// GitHub shows no more for one step.
 const MOST: usize = 10;

@@ -7,7 +7,7 @@ use std::iter::Sum;
 use serde::{Deserialize, Serialize};
 
 use super::provenance::Gap;
-use super::text::counted;
+use super::strings::counted;
 
 /// The suite that findings are in, and their folder within the output folder.
 pub const FINDINGS: &str = "findings";

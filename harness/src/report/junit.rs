@@ -6,8 +6,9 @@ use junit_report::{
     Duration, OffsetDateTime, ReportBuilder, TestCase, TestCaseBuilder, TestSuiteBuilder,
 };
 
-use super::provenance::Topic;
-use super::text::{explanation, headline, printable, shortened};
+use super::facts::Topic;
+use super::strings::{printable, shortened};
+use super::text::{explanation, headline};
 use super::{Case, Outcome, Report, SIGNATURE};
 
 const LONGEST_MESSAGE: usize = 1000;

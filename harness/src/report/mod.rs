@@ -4,12 +4,15 @@ mod annotations;
 mod case;
 pub mod compare;
 pub mod exploration;
+pub mod facts;
 mod html;
 mod junit;
 pub mod markdown;
 pub mod provenance;
 pub mod shard;
 mod sketch;
+pub mod strings;
+pub mod summary;
 #[cfg(test)]
 mod tests;
 pub mod text;

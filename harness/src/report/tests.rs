@@ -141,7 +141,7 @@ fn every_outcome_has_its_place_in_junit_and_on_the_terminal() {
     ]);
     let xml = junit(&report).replace(env!("CARGO_PKG_VERSION"), "X.Y.Z");
     insta::assert_snapshot!("junit", xml.replace("><test", ">\n<test"));
-    insta::assert_snapshot!("summary", text::summary(&report));
+    insta::assert_snapshot!("summary", summary::ending(&report));
     assert_eq!(
         Report::from_json(&report.to_json()).unwrap().to_json(),
         report.to_json()
@@ -163,7 +163,7 @@ proptest! {
         prop_assert!(properties.ends_with("broke until"));
 
         let report = report(vec![case]);
-        for line in text::for_terminal(&text::summary(&report)).split('\n') {
+        for line in strings::for_terminal(&summary::ending(&report)).split('\n') {
             prop_assert!(!line.contains(char::is_control) && !line.contains('\u{202e}'), "{}", line);
             prop_assert!(!line.trim_start().starts_with("::") && !line.contains("##["), "{}", line);
         }

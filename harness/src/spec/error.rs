@@ -83,6 +83,11 @@ pub fn reword(message: &str) -> String {
         Some((start, expected)) if expected.starts_with("struct ") => (start, "a map"),
         Some((start, "u16" | "u32" | "u64" | "usize")) => (start, "a whole number, 0 or more"),
         Some((start, "a nonzero u32" | "a nonzero usize")) => (start, "a whole number, 1 or more"),
+        Some((start, "a string"))
+            if !start.contains("map") && !start.contains("sequence") && !start.contains("null") =>
+        {
+            (start, "text; put it in quotes")
+        }
         Some((start, "a sequence")) => (start, "a list"),
         _ => return message.replace("missing field", "missing key"),
     };
@@ -92,8 +97,16 @@ pub fn reword(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
+    use serde_json::Value;
 
     use super::*;
+
+    #[test]
+    fn a_number_where_text_belongs_needs_quotes() {
+        let error =
+            serde_json::from_str::<Value>("1.30").and_then(serde_json::from_value::<String>);
+        assert!(reword(&error.unwrap_err().to_string()).ends_with("put it in quotes"));
+    }
 
     #[rstest]
     #[case("untl", "did you mean `until`?")]

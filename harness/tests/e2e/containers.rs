@@ -33,10 +33,12 @@ fn an_image_gets_every_fault_and_leaves_no_container() {
         &project,
         &format!("{run} --suite lifecycle-finish --jobs 1"),
     );
+    assert_ne!(project.containers(), before);
     killed.kill().unwrap();
     killed.wait().unwrap();
-    assert_ne!(project.containers(), before);
+    project.shell("timeout 30 sh -c 'while podman ps -aq -f label=rollcheck.test/owner | grep -q .; do sleep 0.1; done'");
 
+    project.shell("podman create --label rollcheck.test/owner=$(uname -n):/gone reference:test");
     project
         .run(&format!("{run} {cases}"))
         .exits(0)

@@ -11,8 +11,9 @@ use serde::Serialize;
 use serde_json::json;
 
 pub use self::movement::Movement;
-use super::provenance::{Pair, Topic};
-use super::text::{counted, headline};
+use super::facts::{Pair, Topic};
+use super::strings::counted;
+use super::text::headline;
 use super::{Case, Outcome, Problem, Report, exit};
 
 /// In the order in which reports show them.

@@ -1,7 +1,8 @@
 //! A comparison for the terminal.
 
 use super::{Change, Comparison, Movement};
-use crate::report::text::{headline, indented, printable};
+use crate::report::strings::{indented, printable};
+use crate::report::text::headline;
 
 /// Of each list but that of the regressions.
 const MOST_LISTED: usize = 20;

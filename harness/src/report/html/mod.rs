@@ -10,9 +10,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 
-use super::provenance::{Fact, Gap, Topic};
-use super::text::{self, headline, printable};
-use super::{Case, Outcome, Report, SIGNATURE};
+use super::facts::{Fact, Topic};
+use super::provenance::Gap;
+use super::strings::printable;
+use super::text::{self, headline};
+use super::{Case, Outcome, Report, SIGNATURE, summary};
 use crate::check::trace::Trace;
 
 const STYLE: &str = include_str!("page.css");
@@ -55,9 +57,9 @@ pub fn escape(text: &str) -> String {
 }
 
 pub fn html(report: &Report) -> String {
-    let title = escape(&format!("{} {}", report.profile, text::verdict(report)));
+    let title = escape(&format!("{} {}", report.profile, summary::verdict(report)));
     let explored = each(&report.explored, |all| format!(". {}", all.headline()));
-    let totals = escape(&(text::totals(report) + &explored));
+    let totals = escape(&(summary::totals(report) + &explored));
     let [style, script] = [STYLE, SCRIPT].map(|source| STANDARD.encode(Sha256::digest(source)));
     let problems = each(&report.problems, |problem| {
         format!(

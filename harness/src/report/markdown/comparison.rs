@@ -3,7 +3,7 @@
 use super::escape::{cell, code, lines_within, prose};
 use super::{LIST, assemble, list, not_covered, problems};
 use crate::report::compare::{Change, Comparison, Movement};
-use crate::report::provenance::{Pair, Topic};
+use crate::report::facts::{Pair, Topic};
 
 impl Comparison<'_> {
     pub fn to_markdown(&self) -> String {

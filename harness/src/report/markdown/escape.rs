@@ -1,6 +1,6 @@
 //! Puts any text into Markdown so that it stays text, and stays within a size.
 
-use crate::report::text::{printable, shortened};
+use crate::report::strings::{printable, shortened};
 
 const LONGEST_LINE: usize = 600;
 const LONGEST_BLOCK: usize = 9000;

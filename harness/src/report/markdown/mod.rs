@@ -6,9 +6,10 @@ mod escape;
 mod tests;
 
 use self::escape::{block, cell, code, lines_within, prose};
-use super::provenance::Topic;
-use super::text::{self, counted, headline};
-use super::{Case, Outcome, Report, SIGNATURE};
+use super::facts::Topic;
+use super::strings::{counted, shortened};
+use super::text::{self, headline};
+use super::{Case, Outcome, Report, SIGNATURE, summary};
 
 /// GitHub takes 65,536 characters in a comment.
 const LONGEST: usize = 64_000;
@@ -28,9 +29,9 @@ pub fn summary(report: &Report) -> String {
         format!(
             "## rollcheck: {} {}",
             code(&report.profile),
-            text::verdict(report)
+            summary::verdict(report)
         ),
-        format!("Result for {}", prose(&text::totals(report))),
+        format!("Result for {}", prose(&summary::totals(report))),
     ];
     opening.extend(
         report
@@ -159,7 +160,7 @@ fn problems(messages: impl Iterator<Item = String>) -> Option<String> {
     (!all.is_empty()).then(|| {
         format!(
             "### Trouble with the run as a whole\n\n{}",
-            block(&text::shortened(&all, LIST, "\n[…]\n"))
+            block(&shortened(&all, LIST, "\n[…]\n"))
         )
     })
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::exploration::{Explored, FINDINGS};
-use super::provenance::{Pair, Topic};
+use super::facts::{Pair, Topic};
 use super::{Case, Outcome, Report};
 
 const MOST_SHARDS: usize = 10_000;

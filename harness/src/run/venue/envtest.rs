@@ -76,7 +76,7 @@ impl Holdings {
         let system = OptionFuture::from(self.system.as_ref().map(Instance::exited));
         tokio::select! {
             Some(error) = envtest => error.into(),
-            Some(status) = system => RunError::Other(format!("the container of kube-controller-manager stopped unexpectedly ({status})")),
+            Some(Ok(status) | Err(status)) = system => RunError::Other(format!("the container of kube-controller-manager stopped unexpectedly ({status})")),
             else => std::future::pending().await,
         }
     }
