@@ -1,7 +1,6 @@
 //! `rollcheck explore`.
 
 use std::ffi::OsString;
-use std::num::NonZeroU32;
 use std::path::Path;
 
 use super::args::{Explore, Run};
@@ -11,7 +10,7 @@ use super::publish::{self, output_folder};
 use super::rerun::rerun;
 use super::runtime::{block_on, interruption};
 use super::{UsageError, command_line, say};
-use crate::explore::{Exploration, FEWEST_CLEAN_RUNS, Options, PLAIN};
+use crate::explore::{Exploration, Options, PLAIN, clean_runs};
 use crate::run::output::Output;
 
 /// The flags of `run` that mean nothing here, each with what to do instead.
@@ -79,9 +78,8 @@ fn plan(
         shard: choice.shard.take(),
     };
     let mut prepared = prepare(&run, "--controller-bin", folder, command)?;
-    let fewest = NonZeroU32::new(FEWEST_CLEAN_RUNS).unwrap_or(NonZeroU32::MIN);
-    prepared.settings.repeat = run.repeat.max(fewest);
     let exploration = Exploration::new(&mut prepared.plan, &run.choice.selection(), options)?;
+    prepared.settings.repeat = clean_runs(&prepared.plan, prepared.settings.jobs, run.repeat);
     prepared.blank = blank_report(&prepared.plan, &run, command);
     Ok((prepared, exploration))
 }

@@ -19,6 +19,10 @@ pub struct Base {
     pub stretches: Vec<Stretch>,
     /// The most objects of each kind that there were at once.
     pub peaks: BTreeMap<String, usize>,
+    /// The clean runs that it has learnt from.
+    pub runs: u32,
+    /// How many of them had each point, by the step that waits.
+    sightings: BTreeMap<(usize, Point), u32>,
 }
 
 /// A step that waits, and the steps since the last one that did.
@@ -63,6 +67,8 @@ impl Base {
             scenario,
             rollout,
             peaks: BTreeMap::new(),
+            runs: 0,
+            sightings: BTreeMap::new(),
         }
     }
 
@@ -73,14 +79,8 @@ impl Base {
             let mut waits = self.stretches.iter().map(|stretch| stretch.wait);
             waits.find(|wait| *wait >= step).unwrap_or(steps.len())
         };
-        for (wait, point) in points(history, &self.rollout, wait_for) {
-            // A restart in any other wait could hide from it the state that it looks for.
-            if let Some(Step::Until(_) | Step::Stays(_)) = steps.get(wait)
-                && let Some(stretch) = self.stretches.iter_mut().find(|one| one.wait == wait)
-            {
-                stretch.points.insert(point);
-            }
-        }
+        let found = points(history, &self.rollout, wait_for);
+        self.count(found);
         let mut world = World::new(&self.rollout, &history.header.lane, history.header.started);
         let mut step = 0;
         for entry in in_order(&history.entries) {
@@ -97,6 +97,24 @@ impl Base {
                     }
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// Takes in the points of one more run. A busy controller folds several status writes into one,
+    /// so a try for a write that few runs have would most likely be wasted.
+    pub fn count(&mut self, found: Vec<(usize, Point)>) {
+        self.runs += 1;
+        for sighting in found {
+            *self.sightings.entry(sighting).or_default() += 1;
+        }
+        for stretch in &mut self.stretches {
+            // A restart in any other wait could hide from it the state that it looks for.
+            if let Step::Until(_) | Step::Stays(_) = self.scenario.steps[stretch.wait] {
+                let likely = self.sightings.iter().filter(|((wait, point), runs)| {
+                    *wait == stretch.wait && (point.skip == 0 || **runs * 2 >= self.runs)
+                });
+                stretch.points = likely.map(|((_, point), _)| point.clone()).collect();
             }
         }
     }

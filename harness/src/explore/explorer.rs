@@ -26,8 +26,8 @@ pub struct Explorer<'a> {
     settings: &'a Settings,
     observer: &'a dyn Observer,
     started: Instant,
-    /// Each with the clean runs that it still lacks. One that fails a run is dropped.
-    learning: BTreeMap<usize, (Base, u32)>,
+    /// By their indices in the plan.
+    learning: BTreeMap<usize, Base>,
     /// `None` until the clean runs are over.
     agenda: Option<Agenda>,
     points: BTreeSet<String>,
@@ -48,13 +48,12 @@ impl<'a> Explorer<'a> {
         settings: &'a Settings,
         observer: &'a dyn Observer,
     ) -> Self {
-        let lacking = |(index, base)| (index, (base, settings.repeat.get()));
         Self {
             exploration,
             settings,
             observer,
             started: Instant::now(),
-            learning: bases.into_iter().map(lacking).collect(),
+            learning: bases.into_iter().collect(),
             agenda: None,
             points: BTreeSet::new(),
             running: HashMap::new(),
@@ -68,8 +67,9 @@ impl<'a> Explorer<'a> {
 
     fn plan(&mut self) -> Agenda {
         let learnt = std::mem::take(&mut self.learning).into_values();
-        let clean = learnt.filter(|(_, lacking)| *lacking == 0);
-        let bases: Vec<Arc<Base>> = clean.map(|(base, _)| Arc::new(base)).collect();
+        // The tries of one that often fails as it is would say nothing new.
+        let clean = learnt.filter(|base| base.runs * 2 > self.settings.repeat.get());
+        let bases: Vec<Arc<Base>> = clean.map(Arc::new).collect();
         let agenda = Agenda::new(&bases, &self.exploration.options);
         for base in &bases {
             for stretch in &base.stretches {
@@ -190,11 +190,8 @@ fn failure(verdict: &Verdict, evidence: Option<Evidence>) -> Option<Failure> {
 
 impl Sequel for Explorer<'_> {
     fn planned(&mut self, case: usize, history: &History, has_passed: bool) {
-        if !has_passed {
-            self.learning.remove(&case);
-        } else if let Some((base, lacking)) = self.learning.get_mut(&case) {
+        if let Some(base) = self.learning.get_mut(&case).filter(|_| has_passed) {
             base.learn(history);
-            *lacking -= 1;
         }
     }
 

@@ -17,6 +17,7 @@ mod tests;
 mod upset;
 
 use std::collections::HashSet;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,7 +37,7 @@ use crate::run::{self, Observer, Plan, Selection, Settings};
 /// The tag of the scenarios to start from, when none is chosen.
 pub const PLAIN: &str = "plain";
 /// One run may lack a write that another has.
-pub const FEWEST_CLEAN_RUNS: u32 = 2;
+const FEWEST_CLEAN_RUNS: u32 = 2;
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -111,6 +112,15 @@ impl Exploration {
         report.finish(started.elapsed());
         report
     }
+}
+
+/// How often to run each case as it is. Unless the user has `asked` for more than once, those runs
+/// fill the jobs, so that the controller is as busy in them as in the tries, and writes alike.
+pub fn clean_runs(plan: &Plan, jobs: NonZeroUsize, asked: NonZeroU32) -> NonZeroU32 {
+    let filling = u32::try_from(jobs.get() / plan.pending().count().max(1)).unwrap_or(u32::MAX);
+    let runs = NonZeroU32::new(filling.max(FEWEST_CLEAN_RUNS));
+    runs.filter(|_| asked.get() < FEWEST_CLEAN_RUNS)
+        .unwrap_or(asked)
 }
 
 /// By their indices in the plan.

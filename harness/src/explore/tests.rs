@@ -86,6 +86,22 @@ fn names(options: &Options) -> Vec<String> {
     order(options).iter().map(Recipe::to_string).collect()
 }
 
+#[rstest]
+#[case(&[3, 5], 5)]
+#[case(&[3, 3, 4, 9], 4)]
+#[case(&[0, 0, 2], 1)]
+fn a_point_is_in_half_of_the_clean_runs_or_the_first_of_its_name(
+    #[case] writes: &[u32],
+    #[case] expected: usize,
+) {
+    let mut base = Arc::into_inner(base("deployment", UPDATE)).unwrap();
+    let wait = base.stretches[1].wait;
+    for count in writes {
+        base.count((0..*count).map(|skip| (wait, point(skip))).collect());
+    }
+    assert_eq!(base.stretches[1].points.len(), expected);
+}
+
 #[test]
 fn tries_read_as_scenarios() {
     let upsets = [

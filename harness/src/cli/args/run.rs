@@ -225,7 +225,7 @@ pub struct OnExisting {
 #[derive(Debug, Args)]
 #[command(
     mut_arg("suites", |flag| flag.help("A built-in suite, a folder of scenarios or one file; repeatable [default: those tagged `plain`]")),
-    mut_arg("repeat", |flag| flag.help("How many clean runs of each scenario to take points from; at least 2")),
+    mut_arg("repeat", |flag| flag.help("How many clean runs of each scenario to take points from; with 1, as many as fill the jobs, and at least 2")),
     mut_arg("seed", |flag| flag.help("Seed for the order of the tries, and for the kubelet's random order")),
     mut_arg("fail_fast", |flag| flag.help("Try nothing more once a new finding is confirmed")),
     mut_args(|flag| {
