@@ -1,5 +1,6 @@
 //! Follows a rollout that is somebody else's, only ever reading, and makes a history of it.
 
+mod clock;
 mod subject;
 mod transcript;
 
@@ -12,6 +13,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
+use self::clock::Clock;
 use self::subject::Subject;
 use self::transcript::{PAUSE_MS, Sighting, Transcript};
 use crate::cluster::Api;
@@ -184,7 +186,9 @@ impl<'a> Watcher<'a> {
             .command
             .as_ref()
             .map_or(TICK, interval);
-        let (mut told, mut states, mut progress) = (0, HashSet::new(), Instant::now());
+        let deadline = self.request.deadline;
+        let (mut told, mut states) = (0, HashSet::new());
+        let mut clock = Clock::new(deadline, Instant::now());
         loop {
             let polled = self.poll(so_far.world.workload()).await?;
             self.seen.extend(polled);
@@ -195,14 +199,14 @@ impl<'a> Watcher<'a> {
             let now = Instant::now();
             so_far.world.advance(self.ms(now));
             if states.insert(so_far.world.fingerprint()) {
-                progress = now;
+                clock.note_progress(now);
             }
+            let idle = clock.idle(now);
             let is_done = so_far.world.shortfalls().is_empty();
             let is_over = is_done && so_far.has_moved && self.ms(now) >= so_far.last_ms + PAUSE_MS;
-            if is_over || now - progress >= self.request.deadline {
+            if is_over || idle >= deadline {
                 self.catch_up().await?;
-                if told < self.seen.len() && (is_over || now - progress < self.request.deadline * 2)
-                {
+                if told < self.seen.len() && (is_over || idle < deadline * 2) {
                     continue;
                 }
                 return match (is_done, so_far.has_moved) {
@@ -213,13 +217,22 @@ impl<'a> Watcher<'a> {
                     ),
                     (false, _) => Ok(vec![
                         Event::Expired {
-                            ms: self.ms(now) - self.ms(progress),
+                            ms: self.ms(now) - self.ms(now - idle),
                         },
                         Event::End,
                     ]),
                 };
             }
-            sleep(tick).await;
+            self.rest(tick, &mut clock).await?;
         }
+    }
+
+    /// The sleep is timed too, in case it is we who stall.
+    async fn rest(&self, tick: Duration, clock: &mut Clock) -> Result<(), String> {
+        let start = Instant::now();
+        sleep(tick).await;
+        let is_answered = !clock.take_probe(Instant::now()) || self.recorder.is_answered().await;
+        let delay = is_answered.then(|| start.elapsed().saturating_sub(tick));
+        clock.note_delay(delay, Instant::now())
     }
 }

@@ -28,17 +28,22 @@ fn watch(
         "start",
         &format!(
             r#"sed 's/"token":/"as":"viewer","token":/' "$KUBECONFIG" > viewer
-            KUBECONFIG=viewer setsid sh -c '"$@" > printed 2>&1; echo $? > code' - \
-                '{rollcheck}' watch app --profile own.yaml --context rollcheck --deadline 20s "$@" > /dev/null 2>&1 &
+            KUBECONFIG=viewer setsid sh -c '"$@" > printed 2>&1 & echo $! > pid; wait $!; echo $? > code' - \
+                '{rollcheck}' watch app --profile own.yaml --context rollcheck --deadline "$(cat deadline || echo 20s)" "$@" > /dev/null 2>&1 &
             until grep -qs Watching printed || test -s code; do sleep 0.05; done"#
         ),
     );
     project.script("await", "until test -s code; do sleep 0.05; done");
+    project.script(
+        "suspend",
+        "kill -STOP $(cat pid); sleep 9; kill -CONT $(cat pid); sleep 1",
+    );
     project.write(
         "own.yaml",
         &format!(
             "version: 1\nname: own\nextends: {base}\nvars: {{port: 0}}\ntiming: {{start: 1m}}\n{more}\nactions:
   my/start: [run: {{program: ./start, args: [--namespace, '${{lane}}', \"--set=port=${{ports.?api.orValue(0)}}\"]}}]
+  my/suspend: [run: {{program: ./suspend}}]
   my/await: [run: {{program: ./await}}]"
         ),
     );
@@ -102,6 +107,16 @@ fn a_sound_rollout_passes(#[case] profile: &str, #[case] flags: &str, #[case] st
         .run("check rollcheck-results")
         .exits(0)
         .says("1 passed");
+}
+
+#[test]
+fn a_stall_longer_than_the_deadline_does_not_end_the_watch() {
+    let project = Project::new();
+    project.write("deadline", "8s");
+    let steps = [PODS[0], "do: my/suspend\n  - update: v2"];
+    watch(&project, ("deployment", ""), "--filter =surge", steps)
+        .exits(0)
+        .says(": 1 passed");
 }
 
 #[rstest]

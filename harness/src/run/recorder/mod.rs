@@ -172,6 +172,15 @@ impl Recorder {
         }
     }
 
+    /// Whether the API server gives one of the selected objects, or says that there is none.
+    pub async fn is_answered(&self) -> bool {
+        let mut selections = self.streams.values().filter_map(|s| s.selection.as_ref());
+        match selections.next() {
+            Some(selection) => self.api.get(&format!("{selection}&limit=1")).await.is_ok(),
+            None => true,
+        }
+    }
+
     pub fn has_passed(&self, kind: &Kind, version: u64) -> bool {
         self.streams[kind].delivered.borrow().through >= version
     }
