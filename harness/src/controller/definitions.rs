@@ -33,7 +33,7 @@ pub async fn define(tenant: &Tenant, object: &Value) -> Result<(), ControllerErr
     Ok(())
 }
 
-async fn discover(api: &Api, kind: &Kind) -> Result<Resource, String> {
+pub async fn discover(api: &Api, kind: &Kind) -> Result<Resource, String> {
     let found = Resource::discover(api, kind).await;
     found.map_err(|error| error.to_string())
 }
