@@ -21,6 +21,7 @@ use crate::tenant::Tenant;
 
 /// More lanes than this retrying at once use up a controller's retry budget for all the others.
 const MOST_RETRYING: usize = 4;
+const MOST_EXPIRING: usize = 2;
 
 /// How much can go on at once.
 #[derive(Debug, Clone, Copy)]
@@ -50,6 +51,9 @@ pub struct Stage {
     /// One for each lane that holds a write, so that a worker is always left for the others.
     pub holds: Semaphore,
     retries: Semaphore,
+    /// Lanes that stand still have no job, and run out of time together. If they all took their last
+    /// look at once, they would stall the API server themselves.
+    pub last_looks: Semaphore,
     system_is_up: OnceCell<Result<(), String>>,
 }
 
@@ -78,6 +82,7 @@ impl Stage {
             turnstile: Mutex::default(),
             holds: Semaphore::new(workers.saturating_sub(1).max(1)),
             retries: Semaphore::new(MOST_RETRYING),
+            last_looks: Semaphore::new(MOST_EXPIRING),
             system_is_up: OnceCell::new(),
         }
     }

@@ -325,6 +325,7 @@ impl Lane<'_> {
 
     /// Ends the lane if its time is truly up. `true` means that it may go on to the next step.
     async fn expire(&mut self, goal: Goal<'_>, clock: &Clock) -> Result<bool, Stop> {
+        let _turn = self.stage.last_looks.acquire().await;
         self.poll_status(true).await?;
         self.catch_up(&self.kinds.clone()).await?;
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
