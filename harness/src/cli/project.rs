@@ -188,10 +188,6 @@ fn values(flag: &Arg, written: Value) -> Result<Vec<Option<String>>, &'static st
     let is_repeatable = matches!(flag.get_action(), ArgAction::Append);
     let scalar = |value: &Value| match value {
         Value::Null | Value::Array(_) | Value::Object(_) => Err("expected one value"),
-        // Or 1.30 would turn into 1.3.
-        Value::Number(number) if number.is_f64() && flag.get_long() != Some("timeout-scale") => {
-            Err("put a number with a point in quotes, so that it stays as written")
-        }
         value => Ok(text_of(value)),
     };
     match written {

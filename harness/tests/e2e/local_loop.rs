@@ -126,11 +126,21 @@ fn a_project_file_gives_defaults(#[case] line: &str, #[case] message: &str) {
 #[case("profile: a", "put it under `flags`")]
 #[case("flags: {jobs: 0}", "from 1 to")]
 #[case("flags: {strict: [a]}", "expected true or false")]
-#[case("flags: {set: {tag: 1.30}}", "in quotes")]
+#[case("flags: {set: {tag: [a]}}", "expected one value")]
 fn a_bad_project_file_is_refused(#[case] text: &str, #[case] message: &str) {
     let project = Project::new();
     project.write(".rollcheck.yaml", &format!("version: 1\n{text}\n"));
     project.run("run").exits(2).says(message);
+}
+
+#[test]
+fn a_number_in_a_project_file_stays_as_written() {
+    let project = Project::new();
+    project.write(
+        ".rollcheck.yaml",
+        "version: 1\nflags: {set: {old: 1.30, new: 1.31}}\n",
+    );
+    project.run("run").says("--set=old=1.30 --set=new=1.31");
 }
 
 #[test]
