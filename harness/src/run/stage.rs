@@ -51,8 +51,8 @@ pub struct Stage {
     /// One for each lane that holds a write, so that a worker is always left for the others.
     pub holds: Semaphore,
     retries: Semaphore,
-    /// Lanes that stand still have no job, and run out of time together. If they all took their last
-    /// look at once, they would stall the API server themselves.
+    /// Lanes that stand still have no job, and run out of time or are halted together. If they all
+    /// took their last look at once, they would stall the API server themselves.
     pub last_looks: Semaphore,
     system_is_up: OnceCell<Result<(), String>>,
 }

@@ -112,6 +112,8 @@ struct Lane<'a> {
     intent: Arc<Mutex<Intent>>,
     job: Option<SemaphorePermit<'a>>,
     hold: Option<SemaphorePermit<'a>>,
+    /// Held while a step's writes are under way.
+    writing: Arc<tokio::sync::Mutex<()>>,
     is_down: bool,
     /// The watches that are frozen, as the scenario names them.
     frozen: Vec<String>,
@@ -126,7 +128,7 @@ pub async fn run(stage: &Stage, one: &Try, number: usize, mut link: Link) -> End
     };
     link.queued = None;
     let mut lane = Lane::open(stage, one, stage.tenant.lane(number), &link, job);
-    let outcome = link.halt.run_until_cancelled(lane.play()).await;
+    let outcome = lane.play_until_halted().await;
     let last = match &outcome {
         None => None,
         Some(Ok(()) | Err(Stop::Recorded)) => Some(Event::End),
@@ -203,6 +205,7 @@ impl<'a> Lane<'a> {
             intent: Arc::default(),
             job,
             hold: None,
+            writing: Arc::default(),
             is_down: false,
             frozen: Vec::new(),
             last_poll: Instant::now(),
@@ -219,6 +222,26 @@ impl<'a> Lane<'a> {
         let labels = json!({LANE_LABEL: self.name, TWICE_LABEL: (self.scenario.admission == Admission::Twice).to_string()});
         let made = self.stage.tenant.make_namespace(&self.name, labels);
         Ok(self.stage.pace.timed(made).await?)
+    }
+
+    /// `None` if it was halted. It then knows all that it and the controller have made, since what
+    /// it fails to clear may crash the controller again, in another scenario's turn.
+    async fn play_until_halted(&mut self) -> Option<Result<(), Stop>> {
+        let (halt, writing) = (&self.link.halt, Arc::clone(&self.writing));
+        let halted = async {
+            halt.cancelled().await;
+            writing.lock().await
+        };
+        tokio::select! {
+            biased;
+            outcome = self.play() => if !halt.is_cancelled() {
+                return Some(outcome);
+            },
+            _ = halted => {}
+        }
+        let _turn = self.stage.last_looks.acquire().await;
+        let _ = self.catch_up(&self.kinds.clone()).await;
+        None
     }
 
     async fn close(mut self, last: Option<Event>) -> Finished {

@@ -1,5 +1,7 @@
 //! Sends and records a lane's own writes: those of its steps, and the work of its nodes.
 
+use std::sync::Arc;
+
 use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -41,6 +43,12 @@ impl Lane<'_> {
         let must_deny = expected.is_some();
         let (began, mut sent, mut denied) = (Instant::now(), Vec::new(), None);
         let has_commands = writes.iter().any(|write| matches!(write, Prepared::Run(_)));
+        // A command may be waiting for the controller, so a halt does not wait for it.
+        let _writing = if has_commands {
+            None
+        } else {
+            Some(Arc::clone(&self.writing).lock_owned().await)
+        };
         for write in writes {
             let (kind, request) = match write {
                 Prepared::Write(kind, write) => (kind, self.send(*write).await?),
