@@ -8,6 +8,7 @@ mod error;
 mod executables;
 mod execute;
 mod installation;
+mod jobs;
 mod lane;
 pub mod output;
 mod pace;

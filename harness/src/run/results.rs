@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use memchr::memmem::Finder;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -88,8 +89,9 @@ impl Results<'_> {
             started,
         }: Finished,
     ) -> Evidence {
-        let lane = &history.header.lane;
-        let concerns_lane = |line: &str| line.contains(lane) || !line.contains(LANE_PREFIX);
+        let [own, any] = [history.header.lane.as_str(), LANE_PREFIX].map(Finder::new);
+        let concerns_lane =
+            |line: &str| own.find(line.as_bytes()).is_some() || any.find(line.as_bytes()).is_none();
         let mut log = String::new();
         let room = Cell::new(MOST_LOG_BYTES);
         let fits = |line: &str| {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell, Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
+use super::jobs::{Job, Jobs};
 use super::pace::Pace;
 use super::recorder::Recorder;
 use super::venue::Venue;
@@ -44,8 +45,7 @@ pub struct Stage {
     /// The controller's, by name.
     pub ports: Value,
     kubeconfig: OnceLock<Result<(PathBuf, ScratchDir), String>>,
-    /// One for each lane that is running.
-    jobs: Semaphore,
+    pub jobs: Jobs,
     /// Lets one lane at a time queue for a job, so that those which bypass it never wait long.
     turnstile: Mutex<()>,
     /// One for each lane that holds a write, so that a worker is always left for the others.
@@ -78,7 +78,7 @@ impl Stage {
             metrics,
             ports,
             kubeconfig: OnceLock::new(),
-            jobs: Semaphore::new(jobs),
+            jobs: Jobs::new(jobs),
             turnstile: Mutex::default(),
             holds: Semaphore::new(workers.saturating_sub(1).max(1)),
             retries: Semaphore::new(MOST_RETRYING),
@@ -105,7 +105,7 @@ impl Stage {
     }
 
     /// Waits until a lane may start, and returns its job, and its turn at retries if it needs one.
-    pub async fn admit(&self, causes_retries: bool) -> [Option<SemaphorePermit<'_>>; 2] {
+    pub async fn admit(&self, causes_retries: bool) -> (Job<'_>, Option<SemaphorePermit<'_>>) {
         let turn = if causes_retries {
             self.retries.acquire().await.ok()
         } else {
@@ -116,7 +116,7 @@ impl Stage {
         } else {
             Some(self.turnstile.lock().await)
         };
-        [self.jobs.acquire().await.ok(), turn]
+        (self.jobs.take().await, turn)
     }
 
     /// Waits until a workload's garbage is collected, so that a slow start of the system

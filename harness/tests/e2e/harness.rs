@@ -116,3 +116,15 @@ fn the_kubelet_waits_for_a_ready_unit_to_be_put_into_service() {
         "half a deadline has not passed"
     );
 }
+
+#[test]
+fn the_kubelets_wait_for_quiet_is_not_charged_to_the_controller() {
+    let project = Project::new();
+    let once_ready = "status: {caughtUp: 'workload.?status.?readyReplicas.orValue(0) > 0'}";
+    project.write(
+        "own.yaml",
+        &format!("version: 1\nname: own\nextends: deployment\n{once_ready}\ntiming: {{quiet: 300ms, deadline: 3s}}"),
+    );
+    project.write("own/one.yaml", &format!("{SCENARIO}  - until: done\n"));
+    project.run("run --profile own.yaml --suite own").exits(0);
+}

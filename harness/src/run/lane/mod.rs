@@ -23,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::actions::sample_workload;
 use self::journal::Journal;
+use super::jobs::Job;
 use super::recorder::RecorderError;
 use super::stage::Stage;
 use super::waves::Try;
@@ -110,7 +111,8 @@ struct Lane<'a> {
     step: usize,
     /// What is asked for, for faults that judge writes while the lane is busy elsewhere.
     intent: Arc<Mutex<Intent>>,
-    job: Option<SemaphorePermit<'a>>,
+    /// `None` while it is left standing.
+    job: Option<Job<'a>>,
     hold: Option<SemaphorePermit<'a>>,
     /// Held while a step's writes are under way.
     writing: Arc<tokio::sync::Mutex<()>>,
@@ -123,7 +125,7 @@ struct Lane<'a> {
 pub async fn run(stage: &Stage, one: &Try, number: usize, mut link: Link) -> Ending {
     // Lanes that wait for each other can't also wait for each other's turns.
     let admission = stage.admit(one.causes_retries() && one.scenario.disruptions().is_empty());
-    let Some([job, _turn]) = link.halt.run_until_cancelled(admission).await else {
+    let Some((job, _turn)) = link.halt.run_until_cancelled(admission).await else {
         return Ending::NotStarted;
     };
     link.queued = None;
@@ -143,13 +145,7 @@ pub async fn run(stage: &Stage, one: &Try, number: usize, mut link: Link) -> End
 }
 
 impl<'a> Lane<'a> {
-    fn open(
-        stage: &'a Stage,
-        one: &'a Try,
-        name: String,
-        link: &'a Link,
-        job: Option<SemaphorePermit<'a>>,
-    ) -> Self {
+    fn open(stage: &'a Stage, one: &'a Try, name: String, link: &'a Link, job: Job<'a>) -> Self {
         let (sender, inbox) = mpsc::unbounded_channel();
         let mut kinds = one.rollout.kinds();
         kinds.extend(one.scenario.kinds());
@@ -203,7 +199,7 @@ impl<'a> Lane<'a> {
             kinds: kinds.into_iter().collect(),
             step: 0,
             intent: Arc::default(),
-            job,
+            job: Some(job),
             hold: None,
             writing: Arc::default(),
             is_down: false,

@@ -182,12 +182,11 @@ impl Lane<'_> {
         {
             until = journal.last_change + window * UNANSWERED_WINDOWS;
         }
-        // A write loop must not keep the kubelet waiting until the deadline.
-        let is_looping =
-            journal.last_unit_change + self.stage.pace.timing.deadline.0 / 2 <= journal.last_change;
+        // Nothing may keep the kubelet waiting until the deadline.
+        let patience = self.stage.pace.timing.deadline.0 / 2 + window * UNANSWERED_WINDOWS;
         Ok(match (until <= now, self.gate.has_requests_in_flight()) {
             (true, false) => Calm::Quiet,
-            _ if is_looping || journal.last_unit_change + window * RESTLESS_WINDOWS <= now => {
+            _ if journal.last_unit_change + patience.min(window * RESTLESS_WINDOWS) <= now => {
                 Calm::Restless
             }
             (true, true) => busy,
@@ -282,13 +281,14 @@ impl Lane<'_> {
     }
 
     /// Going round in circles is no progress.
-    fn note_progress(&self, clock: &mut Clock) {
+    fn note_progress(&mut self, clock: &mut Clock) {
         let state = (self.journal.world.fingerprint(), self.journal.faults_fired);
         if clock.began.elapsed() < clock.allowance * MOST_DEADLINES && clock.states.insert(state) {
             clock.progress = Instant::now();
             let settled = clock.progress + clock.allowance / 2;
             clock.backoff = Backoff::new(self.journal.refusals, clock.progress, settled);
             self.stage.pace.note_progress();
+            self.job.get_or_insert_with(|| self.stage.jobs.take_back());
         }
         clock.backoff.observe(self.journal.refusals, Instant::now());
     }
@@ -303,7 +303,9 @@ impl Lane<'_> {
         } else {
             clock.backoff.allowance()
         };
-        let own = clock.progress + clock.allowance + backoff;
+        // The kubelet's wait for quiet is our time, and grows on a busy machine.
+        let quieting = self.stage.pace.window() * UNANSWERED_WINDOWS;
+        let own = clock.progress + clock.allowance + backoff + quieting;
         if Instant::now() < own {
             return own;
         }

@@ -1,7 +1,7 @@
 //! Evaluates expressions over JSON. A fact is fetched only when an expression reads it.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use cel::extractors::{Arguments, This};
@@ -9,6 +9,7 @@ use cel::objects::{Key, Map};
 use cel::{Context, Env, ExecutionError, FunctionContext, Value as Cel};
 use serde_json::Value;
 
+use super::reach::Reach;
 use super::scope::COUNTS;
 use super::{Condition, Expression};
 use crate::spec::values::{merge, percentage};
@@ -61,16 +62,14 @@ type Facts<'a> = dyn Fn(Fact<'_>) -> Result<Cow<'a, Value>, String> + 'a;
 /// Evaluates any number of expressions over one unchanging state.
 pub struct Evaluator<'a> {
     facts: &'a Facts<'a>,
-    context: Context<'static, 'static>,
-    bound: HashSet<String>,
+    fetched: HashMap<String, Cow<'a, Value>>,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(facts: &'a Facts<'a>) -> Self {
         Self {
             facts,
-            context: ROOT.new_inner_scope(),
-            bound: HashSet::new(),
+            fetched: HashMap::new(),
         }
     }
 
@@ -115,30 +114,31 @@ impl<'a> Evaluator<'a> {
     }
 
     fn run<S>(&mut self, expression: &Expression<S>) -> Result<Cel, String> {
-        let uses = &expression.compiled.uses;
+        let (uses, reaches) = (&expression.compiled.uses, &expression.compiled.reaches);
         let variables = uses
             .variables
             .iter()
-            .map(|name| (name.clone(), Fact::Variable(name)));
+            .map(|name| (name.clone(), Fact::Variable(name), reaches.variable(name)));
         let counts = uses
             .counts
             .iter()
-            .map(|name| (hidden(name), Fact::Count(name)));
+            .map(|name| (hidden(name), Fact::Count(name), &Reach::Whole));
         let objects = uses
             .kinds
             .iter()
-            .map(|kind| (hidden(kind), Fact::Objects(kind)));
-        for (name, fact) in variables.chain(counts).chain(objects) {
-            if !self.bound.contains(&name) {
-                let value = to_cel(&*(self.facts)(fact)?);
-                self.context.add_variable_from_value(name.clone(), value);
-                self.bound.insert(name);
+            .map(|kind| (hidden(kind), Fact::Objects(kind), reaches.objects(kind)));
+        let mut context = ROOT.new_inner_scope();
+        for (name, fact, reach) in variables.chain(counts).chain(objects) {
+            if !self.fetched.contains_key(&name) {
+                self.fetched.insert(name.clone(), (self.facts)(fact)?);
             }
+            let value = to_cel(&self.fetched[&name], reach);
+            context.add_variable_from_value(name, value);
         }
         expression
             .compiled
             .program
-            .execute(&self.context)
+            .execute(&context)
             .map_err(|error| match error {
                 ExecutionError::NoSuchKey(key) => format!(
                     "there is no `{key}`; Kubernetes omits what is empty or 0, so write \
@@ -197,7 +197,7 @@ fn objects(context: &FunctionContext<'_, '_>, kind: Arc<String>) -> Result<Cel, 
 )]
 fn from_json(context: &FunctionContext<'_, '_>, text: Arc<String>) -> Result<Cel, ExecutionError> {
     serde_json::from_str(&text)
-        .map(|value| to_cel(&value))
+        .map(|value| to_cel(&value, &Reach::Whole))
         .map_err(|error| context.error(error))
 }
 
@@ -212,7 +212,7 @@ fn merged(
             &layer.json().map_err(|error| context.error(error))?,
         );
     }
-    Ok(to_cel(&result))
+    Ok(to_cel(&result, &Reach::Whole))
 }
 
 fn sum(This(items): This<Arc<Vec<Cel>>>) -> Result<Cel, ExecutionError> {
@@ -239,7 +239,7 @@ fn scale(
 }
 
 /// The crate's own conversion makes positive numbers unsigned, which then don't add to literals.
-fn to_cel(value: &Value) -> Cel {
+fn to_cel(value: &Value, reach: &Reach) -> Cel {
     match value {
         Value::Null => Cel::Null,
         Value::Bool(value) => Cel::Bool(*value),
@@ -248,11 +248,18 @@ fn to_cel(value: &Value) -> Cel {
             None => Cel::Float(number.as_f64().unwrap_or(f64::NAN)),
         },
         Value::String(text) => Cel::String(Arc::new(text.clone())),
-        Value::Array(items) => Cel::List(Arc::new(items.iter().map(to_cel).collect())),
+        Value::Array(items) => Cel::List(Arc::new(
+            items.iter().map(|item| to_cel(item, reach)).collect(),
+        )),
         Value::Object(fields) => {
-            let entry =
-                |(key, value): (&String, _)| (Key::String(Arc::new(key.clone())), to_cel(value));
-            let map: HashMap<Key, Cel> = fields.iter().map(entry).collect();
+            let entry = |(key, value): (&String, _)| {
+                let within = match reach {
+                    Reach::Whole => reach,
+                    Reach::Fields(reached) => reached.get(key)?,
+                };
+                Some((Key::String(Arc::new(key.clone())), to_cel(value, within)))
+            };
+            let map: HashMap<Key, Cel> = fields.iter().filter_map(entry).collect();
             Cel::Map(Map { map: Arc::new(map) })
         }
     }

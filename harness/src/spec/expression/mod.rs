@@ -4,14 +4,17 @@ mod clauses;
 mod cost;
 mod evaluate;
 mod lint;
+mod reach;
 pub mod scope;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -19,6 +22,7 @@ use serde_json::Value;
 pub use clauses::top_level;
 pub use evaluate::{EvalError, Evaluator, Fact};
 use lint::{Type, Uses};
+use reach::Reaches;
 use scope::Scope;
 
 /// The crate's parser recurses.
@@ -32,8 +36,9 @@ pub struct Expression<S> {
 
 struct Compiled {
     source: String,
-    program: cel::Program,
+    program: Arc<cel::Program>,
     uses: Uses,
+    reaches: Reaches,
     result: Type,
 }
 
@@ -45,7 +50,7 @@ impl<S: Scope> Expression<S> {
                 "an expression holds at most {LONGEST_SOURCE} bytes; split it"
             ));
         }
-        let program = evaluate::ENV.compile(source).map_err(|errors| {
+        let program = compile(source).map_err(|errors| {
             let problem = errors.errors.first().map_or("", |error| &error.msg);
             let problem = problem.split(" expecting ").next().unwrap_or(problem);
             let hint = match source {
@@ -59,6 +64,7 @@ impl<S: Scope> Expression<S> {
         cost::check(program.expression())?;
         let compiled = Compiled {
             source: source.to_owned(),
+            reaches: Reaches::of(program.expression()),
             program,
             uses,
             result,
@@ -68,6 +74,20 @@ impl<S: Scope> Expression<S> {
             scope: PhantomData,
         })
     }
+}
+
+/// Each history carries its profile, whose expressions would otherwise be compiled anew for it.
+fn compile(source: &str) -> Result<Arc<cel::Program>, cel::ParseErrors> {
+    static PROGRAMS: LazyLock<Mutex<HashMap<String, Arc<cel::Program>>>> =
+        LazyLock::new(Mutex::default);
+    if let Some(known) = PROGRAMS.lock().get(source) {
+        return Ok(Arc::clone(known));
+    }
+    let program = Arc::new(evaluate::ENV.compile(source)?);
+    PROGRAMS
+        .lock()
+        .insert(source.to_owned(), Arc::clone(&program));
+    Ok(program)
 }
 
 impl<S> Expression<S> {

@@ -107,8 +107,57 @@ fn deep_nesting_is_refused_without_overflowing_the_stack() {
     assert!(condition(&format!("{}true{}", "(".repeat(2000), ")".repeat(2000))).is_err());
 }
 
+/// Selections, tests and loops over `workload` and `objects('Box')`, nested in each other.
+fn readings() -> impl Strategy<Value = String> {
+    const FORMS: [&str; 14] = [
+        "$.a",
+        "$.b",
+        "$.?a.?b.orValue(#)",
+        "$.?b.orValue(#)",
+        "$['a']",
+        "[has($.a), #]",
+        "[size($), 'b' in #]",
+        "{'a': $, 'b': #}",
+        "[$].map(workload, #)",
+        "$.map(key, #)[0] == #",
+        "objects('Box').map(workload, $)",
+        "objects('Box').filter(item, has(item.a))[0]",
+        "objects('Box').map(item, [item.?a.?b.orValue(0), $])",
+        "[objects('Box').all(item, has(item.b)), objects('Box')[0].a]",
+    ];
+    Just("workload".to_owned()).prop_recursive(3, 8, 2, |inner| {
+        let form = prop::sample::select(&FORMS[..]);
+        (form, inner.clone(), inner).prop_map(|(form, a, b)| form.replace('$', &a).replace('#', &b))
+    })
+}
+
+#[test]
+fn an_expression_is_handed_only_what_it_can_reach() {
+    let source = "workload.?a.b == 1 && objects('Box').all(item, has(item.c))";
+    let condition = condition(source).unwrap();
+    let reaches = &condition.compiled.reaches;
+    let only = |field: &str, within| reach::Reach::Fields([(field.to_owned(), within)].into());
+    let whole = reach::Reach::Whole;
+    assert_eq!(*reaches.objects("Box"), only("c", whole.clone()));
+    assert_eq!(*reaches.variable("workload"), only("a", only("b", whole)));
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn what_is_out_of_reach_changes_no_result(source in readings()) {
+        let object = json!({"a": {"a": {"a": 1, "b": 2}, "b": {"a": 3}}, "b": {"b": {"b": 4}}});
+        let facts = |fact: Fact<'_>| Ok(Cow::Owned(match fact {
+            Fact::Objects(_) => json!([object, {"b": 5}]),
+            _ => object.clone(),
+        }));
+        if let Ok(mut expression) = Expression::<scope::Lane>::parse(&source) {
+            let narrow = Evaluator::new(&facts).value(&expression).ok();
+            Arc::get_mut(&mut expression.compiled).unwrap().reaches = Reaches::default();
+            prop_assert_eq!(narrow, Evaluator::new(&facts).value(&expression).ok());
+        }
+    }
 
     #[test]
     fn any_text_is_judged_without_a_panic(source in r#"(done|ready|[()\[\]'"\\.?:é&|=<1 ]){0,16}"#) {
