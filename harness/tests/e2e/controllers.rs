@@ -1,5 +1,6 @@
 //! Controllers that do nothing, die, talk too much, or are set up in other ways.
 
+use crate::reference::CONTROLLER;
 use crate::support::{PLAIN_UPDATE, Project};
 
 /// Calls the API as the kubeconfig says.
@@ -91,6 +92,40 @@ fn an_unasked_exit_is_traced_to_the_scenario_that_causes_it() {
     project
         .run("run --profile known.yaml --suite sizes --strict")
         .exits(1);
+}
+
+#[test]
+fn a_scenario_that_finds_the_webhooks_gone_before_the_exit_is_known_gets_its_verdict() {
+    let project = Project::new();
+    let (controller, pid) = (CONTROLLER.display(), project.path("pid"));
+    let pid = pid.display();
+    project.script(
+        "lingerer",
+        &format!(r#"'{controller}' "$@" & echo $! >> '{pid}'; wait; sleep 1; exit 2"#),
+    );
+    project.script(
+        "kill-once",
+        &format!("[ $(wc -l < '{pid}') != 1 ] || kill -9 $(cat '{pid}')"),
+    );
+    let action = format!(
+        "own/kill: [run: {{program: '{}'}}]",
+        project.path("kill-once").display()
+    );
+    project.write(
+        "own.yaml",
+        &format!("version: 1\nname: own\nextends: reference\nactions: {{{action}}}"),
+    );
+    let steps =
+        "[create: {replicas: 1}, until: done, do: {action: own/kill}, update: v2, until: done]";
+    project.write(
+        "own/one.yaml",
+        &format!("version: 1\ntitle: t\nstrategies: [in-place]\nsteps: {steps}"),
+    );
+    project
+        .run("run --profile own.yaml --suite own --controller-bin lingerer")
+        .exits(1)
+        .says("unasked, the controller exited");
+    assert_eq!(project.cases("passed"), ["own/one[strategy=in-place]"]);
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Lane<'_> {
             "command".into(),
             invocation.program.clone(),
         );
-        Ok(match answer.map_err(Stop::Other)? {
+        Ok(match answer.map_err(Stop::Failed)? {
             Answer::Printed(_) => request.answered(200, &Value::Null),
             Answer::Refused(reason) => request.answered(403, &json!({"message": reason})),
         })
@@ -69,7 +69,7 @@ impl Lane<'_> {
         let kubeconfig = self.stage.kubeconfig().map_err(Stop::Other)?;
         let read =
             invocation.read_workload(rollout, Some(kubeconfig), self.stage.pace.timing.start.0);
-        let change = read.await.map_err(Stop::Other)?;
+        let change = read.await.map_err(Stop::Failed)?;
         if world.workload() != Some(&change.object.tree()) {
             // All that the manager had seen must come before what it says of that.
             self.catch_up(&[rollout.profile.units.kind.kind()]).await?;

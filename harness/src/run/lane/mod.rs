@@ -13,12 +13,13 @@ mod wait;
 mod writes;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{SemaphorePermit, mpsc, oneshot};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 pub use self::actions::sample_workload;
@@ -35,6 +36,9 @@ use crate::nodes::real::Real;
 use crate::nodes::{Machines, Simulated};
 use crate::proxy::{Gate, Sink, WatchTarget};
 use crate::spec::{Admission, EvalError, Intent, Kind, LANE_LABEL, Rollout, Scenario, TWICE_LABEL};
+
+/// How long after its webhooks and its API have gone a controller's exit may become known.
+const EXIT_LAG: Duration = Duration::from_secs(2);
 
 /// A lane's connection to the scheduler.
 pub struct Link {
@@ -92,6 +96,9 @@ enum Stop {
     Api(#[from] ApiError),
     #[error(transparent)]
     Recorder(#[from] RecorderError),
+    /// A write or a command of the scenario's, which the controller may have had to answer.
+    #[error("{0}")]
+    Failed(String),
     #[error("{0}")]
     Other(String),
 }
@@ -230,9 +237,14 @@ impl<'a> Lane<'a> {
         };
         tokio::select! {
             biased;
-            outcome = self.play() => if !halt.is_cancelled() {
-                return Some(outcome);
-            },
+            outcome = self.play() => {
+                if let Err(Stop::Failed(_)) = outcome {
+                    let _ = timeout(EXIT_LAG, halt.cancelled()).await;
+                }
+                if !halt.is_cancelled() {
+                    return Some(outcome);
+                }
+            }
             _ = halted => {}
         }
         let _turn = self.stage.last_looks.acquire().await;

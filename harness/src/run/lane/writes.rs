@@ -64,7 +64,7 @@ impl Lane<'_> {
                     break;
                 }
                 code => {
-                    return Err(Stop::Other(format!(
+                    return Err(Stop::Failed(format!(
                         "`{request}` failed with {code}: {}",
                         request.message.clone().unwrap_or_default()
                     )));
@@ -149,7 +149,7 @@ impl Lane<'_> {
         for write in &writes {
             let request = self.send(self.node_write(Actor::Scenario, write)).await?;
             if !request.succeeded() {
-                return Err(Stop::Other(format!(
+                return Err(Stop::Failed(format!(
                     "`{request}` failed: {}",
                     request.message.clone().unwrap_or_default()
                 )));
