@@ -10,7 +10,7 @@ use crate::support::{Project, assert_generated};
 
 const HEAD: &str = "# Conformance reports
 
-Each file here is the `report.json` of a whole run, as rollcheck wrote it but for the folders in stack traces.
+Each file here is the `report.json` of a whole run, as rollcheck wrote it but for the folders of the machine.
 [Controllers](../docs/controllers.md) says
 which releases were run. A cell counts the cases that passed, of those that ran; a dash means that the controller makes
 none of that suite's promises. The tests write this page from the reports.
