@@ -1,5 +1,7 @@
 """How many crash points a second `explore` tries on a Deployment of four replicas."""
 
+from statistics import median
+
 from measure import Programs, report, run, say, update
 
 
@@ -15,6 +17,7 @@ def tried_a_second(programs: Programs, pace: str, *flags: str) -> float:
 def rate(programs: Programs) -> None:
     alone = tried_a_second(programs, "eager", "--jobs", "1", "--budget", "20s")
     say(f"eager kubelet, with a restart for each: {alone:.2f} a second")
-    for pace in "eager", "patient":
-        shared = tried_a_second(programs, pace)
-        say(f"{pace} kubelet: {shared:.2f} a second, {shared / alone:.1f} times that")
+    for pace, runs in ("eager", 5), ("patient", 1):
+        rates = [tried_a_second(programs, pace) for _ in range(runs)]
+        shared, each = median(rates), ", ".join(f"{one:.2f}" for one in rates)
+        say(f"{pace} kubelet: {shared:.2f} a second, {shared / alone:.1f} times that (the median of {each})")
