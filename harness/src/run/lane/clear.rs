@@ -9,7 +9,8 @@ use tokio::time::{sleep, timeout};
 
 use super::Lane;
 use crate::cluster::PatchKind;
-use crate::spec::{CLOSED_LABEL, Kind, LANE_LABEL};
+use crate::history::{Actor, Entry, Event, Snapshot};
+use crate::spec::{CLOSED_LABEL, Kind, LANE_LABEL, items};
 use crate::tenant::reap_pods;
 
 impl Lane<'_> {
@@ -44,12 +45,20 @@ impl Lane<'_> {
         *kind == self.rollout.workload_kind || kind.api_version != "v1"
     }
 
+    /// Whether all the lane's objects of this kind, if any, are the controller's own records.
+    fn holds_records(&self, kind: &Kind) -> bool {
+        let (workload, entries) = (&self.rollout.workload_kind, &self.journal.history.entries);
+        let mut objects = self.journal.world.objects(&kind.kind);
+        objects.all(|object| is_record(object, workload, entries))
+    }
+
     /// Owners come first, or they would make the rest again.
     fn present_kinds(&self) -> Vec<&Kind> {
         let mut kinds: Vec<&Kind> = self.kinds.iter().collect();
         let is_workload = |kind: &Kind| *kind == self.rollout.workload_kind;
         kinds.retain(|kind| {
-            is_workload(kind) || self.journal.world.objects(&kind.kind).next().is_some()
+            let is_present = self.journal.world.objects(&kind.kind).next().is_some();
+            is_workload(kind) || (is_present && !self.holds_records(kind))
         });
         kinds.sort_by_key(|kind| (!is_workload(kind), !self.is_owner(kind)));
         kinds
@@ -70,7 +79,7 @@ impl Lane<'_> {
         self.skip_webhooks().await;
         self.delete_all(&self.rollout.kind_in_cluster()).await;
         for kind in self.kinds.iter().filter(|kind| self.is_owner(kind)) {
-            if *kind != self.rollout.workload_kind {
+            if *kind != self.rollout.workload_kind && !self.holds_records(kind) {
                 self.delete_all(kind).await;
             }
         }
@@ -119,5 +128,54 @@ impl Lane<'_> {
             .api
             .patch(&namespace, PatchKind::Merge, &closed)
             .await;
+    }
+}
+
+/// An object of the controller's own API that has no owner, and that the scenario never wrote.
+/// Neither a user nor the garbage collector would take it from under a reconcile, so a crash that
+/// came of our doing so would be a false alarm.
+fn is_record(object: &Snapshot, workload: &Kind, entries: &[Entry]) -> bool {
+    let group = |kind: &Kind| Some(kind.api_version.split_once('/')?.0.to_owned());
+    let is_scenario_write = |entry: &Entry| {
+        matches!(&entry.event, Event::Request(request)
+            if request.actor == Actor::Scenario && request.uid.as_deref() == Some(object.uid()))
+    };
+    let tree = object.tree();
+    group(workload).is_some_and(|own| group(&Kind::of(&tree)) == Some(own))
+        && items(&tree["metadata"]["ownerReferences"]).next().is_none()
+        && !entries.iter().any(is_scenario_write)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::history::Request;
+    use crate::spec::Verb;
+
+    #[rstest]
+    #[case::a_record("rolls.test/v2", json!(null), Actor::Controller, true)]
+    #[case::a_child("rolls.test/v1", json!([{"uid": "b"}]), Actor::Controller, false)]
+    #[case::the_scenarios("rolls.test/v1", json!(null), Actor::Scenario, false)]
+    #[case::of_another_api("apps/v1", json!(null), Actor::Controller, false)]
+    #[case::of_the_core_api("v1", json!(null), Actor::Controller, false)]
+    fn only_the_controllers_own_records_are_left_to_it(
+        #[case] api_version: &str,
+        #[case] owners: Value,
+        #[case] author: Actor,
+        #[case] expected: bool,
+    ) {
+        let workload = Kind::of(&json!({"apiVersion": "rolls.test/v1", "kind": "Roll"}));
+        let metadata = json!({"name": "app", "uid": "a", "ownerReferences": owners});
+        let object = json!({"apiVersion": api_version, "kind": "Note", "metadata": metadata});
+        let request = Request::new(author, Verb::Create, "notes".into(), "app".into());
+        let event = Event::Request(request.answered(201, &object));
+        let entries = [Entry {
+            ms: 0,
+            rv: 1,
+            event,
+        }];
+        assert_eq!(is_record(&object.into(), &workload, &entries), expected);
     }
 }
