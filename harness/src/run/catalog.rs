@@ -305,3 +305,33 @@ fn on_disk(argument: &str) -> Result<Vec<ScenarioFile>, InputError> {
         .map(file)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::borrow::Cow;
+
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+    use crate::spec::{Evaluator, Fact};
+
+    /// Or a write that was decided before a scaling would be judged by the new size.
+    #[rstest]
+    #[case::the_old_size(3, false)]
+    #[case::a_size_that_it_has_yet_to_verify(-1, true)]
+    #[case::the_new_size(4, true)]
+    fn a_status_with_no_generation_has_not_observed_a_size_that_it_does_not_show(
+        #[values("kubevela", "kubevela-cloneset")] name: &str,
+        #[case] shown: i32,
+        #[case] expected: bool,
+    ) {
+        let workload = json!({
+            "spec": {"targetRevisionName": "v2", "rolloutPlan": {"targetSize": 4}},
+            "status": {"lastTargetRevision": "v2", "rolloutTargetSize": shown},
+        });
+        let facts = |_: Fact<'_>| Ok(Cow::Borrowed(&workload));
+        let observed = &profile(name, &[]).unwrap().status.observed;
+        assert_eq!(Evaluator::new(&facts).holds(observed).unwrap(), expected);
+    }
+}
