@@ -141,7 +141,7 @@ impl World<'_> {
                 let uid = object.uid();
                 let is_rolled =
                     *kind == self.rollout.workload_kind.kind || self.units.get(uid).is_some();
-                if is_rolled || !self.scenario_objects.contains(uid) {
+                if is_rolled || !self.was_written_by_scenario(uid) {
                     found.push(format!("{kind}/{name}"));
                 }
             }

@@ -75,7 +75,7 @@ pub struct World<'a> {
     outside_versions: HashSet<u64>,
     outside_deletions: HashSet<String>,
     /// The UIDs of what the scenario wrote itself.
-    pub(super) scenario_objects: HashSet<String>,
+    scenario_objects: HashSet<String>,
 }
 
 impl<'a> World<'a> {
@@ -120,6 +120,10 @@ impl<'a> World<'a> {
             .get(kind)
             .into_iter()
             .flat_map(BTreeMap::values)
+    }
+
+    pub fn was_written_by_scenario(&self, uid: &str) -> bool {
+        self.scenario_objects.contains(uid)
     }
 
     pub fn workload(&self) -> Option<&Value> {

@@ -90,6 +90,11 @@ impl Kind {
             kind: kind.to_owned(),
         }
     }
+
+    /// The core API has none.
+    pub fn group(&self) -> Option<&str> {
+        Some(self.api_version.split_once('/')?.0)
+    }
 }
 
 impl fmt::Display for Kind {

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Lane;
 use crate::cluster::PatchKind;
-use crate::history::{Actor, Entry, Event, Snapshot};
+use crate::history::Snapshot;
 use crate::spec::{CLOSED_LABEL, Kind, LANE_LABEL, items};
 use crate::tenant::reap_pods;
 
@@ -45,22 +45,23 @@ impl Lane<'_> {
         *kind == self.rollout.workload_kind || kind.api_version != "v1"
     }
 
-    /// Whether all the lane's objects of this kind, if any, are the controller's own records.
-    fn holds_records(&self, kind: &Kind) -> bool {
-        let (workload, entries) = (&self.rollout.workload_kind, &self.journal.history.entries);
-        let mut objects = self.journal.world.objects(&kind.kind);
-        objects.all(|object| is_record(object, workload, entries))
+    /// The lane's kinds, less the controller's records. Owners come first, or they would make the
+    /// rest again.
+    fn deletable_kinds(&self) -> Vec<&Kind> {
+        let (workload, world) = (&self.rollout.workload_kind, &self.journal.world);
+        let is_scenarios = |object: &Snapshot| world.was_written_by_scenario(object.uid());
+        let mut kinds: Vec<&Kind> = self.kinds.iter().collect();
+        kinds.retain(|kind| !are_records(kind, workload, world.objects(&kind.kind), is_scenarios));
+        kinds.sort_by_key(|kind| (*kind != workload, !self.is_owner(kind)));
+        kinds
     }
 
-    /// Owners come first, or they would make the rest again.
     fn present_kinds(&self) -> Vec<&Kind> {
-        let mut kinds: Vec<&Kind> = self.kinds.iter().collect();
-        let is_workload = |kind: &Kind| *kind == self.rollout.workload_kind;
+        let mut kinds = self.deletable_kinds();
         kinds.retain(|kind| {
-            let is_present = self.journal.world.objects(&kind.kind).next().is_some();
-            is_workload(kind) || (is_present && !self.holds_records(kind))
+            **kind == self.rollout.workload_kind
+                || self.journal.world.objects(&kind.kind).next().is_some()
         });
-        kinds.sort_by_key(|kind| (!is_workload(kind), !self.is_owner(kind)));
         kinds
     }
 
@@ -78,8 +79,9 @@ impl Lane<'_> {
         const PATIENCE: Duration = Duration::from_secs(30);
         self.skip_webhooks().await;
         self.delete_all(&self.rollout.kind_in_cluster()).await;
-        for kind in self.kinds.iter().filter(|kind| self.is_owner(kind)) {
-            if *kind != self.rollout.workload_kind && !self.holds_records(kind) {
+        // Even a kind of which none has been seen, since one may be on its way.
+        for kind in self.deletable_kinds() {
+            if *kind != self.rollout.workload_kind && self.is_owner(kind) {
                 self.delete_all(kind).await;
             }
         }
@@ -131,19 +133,26 @@ impl Lane<'_> {
     }
 }
 
-/// An object of the controller's own API that has no owner, and that the scenario never wrote.
-/// Neither a user nor the garbage collector would take it from under a reconcile, so a crash that
-/// came of our doing so would be a false alarm.
-fn is_record(object: &Snapshot, workload: &Kind, entries: &[Entry]) -> bool {
-    let group = |kind: &Kind| Some(kind.api_version.split_once('/')?.0.to_owned());
-    let is_scenario_write = |entry: &Entry| {
-        matches!(&entry.event, Event::Request(request)
-            if request.actor == Actor::Scenario && request.uid.as_deref() == Some(object.uid()))
+/// Records are objects of the controller's own API that have no owner, and that the scenario never
+/// wrote. Neither a user nor the garbage collector would take one from under a reconcile, so a
+/// crash that came of our doing so would be a false alarm.
+fn are_records<'a>(
+    kind: &Kind,
+    workload: &Kind,
+    objects: impl Iterator<Item = &'a Snapshot>,
+    is_scenarios: impl Fn(&Snapshot) -> bool,
+) -> bool {
+    let is_owned = |object: &Snapshot| {
+        let tree = object.tree();
+        items(&tree["metadata"]["ownerReferences"]).next().is_some()
     };
-    let tree = object.tree();
-    group(workload).is_some_and(|own| group(&Kind::of(&tree)) == Some(own))
-        && items(&tree["metadata"]["ownerReferences"]).next().is_none()
-        && !entries.iter().any(is_scenario_write)
+    let mut objects = objects.peekable();
+    kind != workload
+        && kind
+            .group()
+            .is_some_and(|own| workload.group() == Some(own))
+        && objects.peek().is_some()
+        && objects.all(|object| !is_scenarios(object) && !is_owned(object))
 }
 
 #[cfg(test)]
@@ -151,31 +160,30 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::history::Request;
-    use crate::spec::Verb;
 
     #[rstest]
-    #[case::a_record("rolls.test/v2", json!(null), Actor::Controller, true)]
-    #[case::a_child("rolls.test/v1", json!([{"uid": "b"}]), Actor::Controller, false)]
-    #[case::the_scenarios("rolls.test/v1", json!(null), Actor::Scenario, false)]
-    #[case::of_another_api("apps/v1", json!(null), Actor::Controller, false)]
-    #[case::of_the_core_api("v1", json!(null), Actor::Controller, false)]
+    #[case::records("rolls.test/v2", "Note", &["free", "free"], true)]
+    #[case::a_child_among_them("rolls.test/v1", "Note", &["free", "owned"], false)]
+    #[case::the_scenarios_among_them("rolls.test/v1", "Note", &["free", "ours"], false)]
+    #[case::none_seen("rolls.test/v1", "Note", &[], false)]
+    #[case::of_the_workloads_kind("rolls.test/v1", "Roll", &["free"], false)]
+    #[case::of_another_api("apps/v1", "Note", &["free"], false)]
+    #[case::of_the_core_api("v1", "Note", &["free"], false)]
     fn only_the_controllers_own_records_are_left_to_it(
         #[case] api_version: &str,
-        #[case] owners: Value,
-        #[case] author: Actor,
+        #[case] kind: &str,
+        #[case] uids: &[&str],
         #[case] expected: bool,
     ) {
         let workload = Kind::of(&json!({"apiVersion": "rolls.test/v1", "kind": "Roll"}));
-        let metadata = json!({"name": "app", "uid": "a", "ownerReferences": owners});
-        let object = json!({"apiVersion": api_version, "kind": "Note", "metadata": metadata});
-        let request = Request::new(author, Verb::Create, "notes".into(), "app".into());
-        let event = Event::Request(request.answered(201, &object));
-        let entries = [Entry {
-            ms: 0,
-            rv: 1,
-            event,
-        }];
-        assert_eq!(is_record(&object.into(), &workload, &entries), expected);
+        let kind = Kind::of(&json!({"apiVersion": api_version, "kind": kind}));
+        let object = |uid: &&str| {
+            let owners = (*uid == "owned").then(|| json!([{"uid": "app"}]));
+            Snapshot::from(json!({"metadata": {"uid": uid, "ownerReferences": owners}}))
+        };
+        let objects: Vec<Snapshot> = uids.iter().map(object).collect();
+        let is_scenarios = |object: &Snapshot| object.uid() == "ours";
+        let found = are_records(&kind, &workload, objects.iter(), is_scenarios);
+        assert_eq!(found, expected);
     }
 }
