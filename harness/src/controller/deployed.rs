@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::ending::Ending;
 use super::install::until;
 use super::{ControllerError, Exit, Launch, Log, Metrics, Readiness, admission};
 use crate::cluster::Api;
 use crate::history::Actor;
 use crate::manifests::Deployment;
-use crate::nodes::real::trouble;
 use crate::spec::{Signal, items};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -168,19 +168,23 @@ impl Deployed {
         if self.running.is_none() {
             return pending().await;
         }
-        let status = loop {
+        let ending = loop {
             match self.api().get(&self.path()).await {
-                Err(error) if error.code() == Some(404) => break "its pod was deleted".to_owned(),
-                Ok(pod) if let Some(status) = ending(&pod) => break status,
+                Err(error) if error.code() == Some(404) => break Ending::deleted(),
+                Ok(pod) if let Some(ending) = Ending::of(&pod) => break ending,
                 _ => sleep(POLL).await,
             }
         };
         // Its last lines are on their way.
         sleep(POLL).await;
+        let (status, lost_by) = match ending {
+            Ending::Own(status) => (status, None),
+            Ending::Imposed(status) => (status, Some("the cluster")),
+        };
         Exit {
             actor: Actor::Controller,
             status,
-            is_lost: false,
+            lost_by,
             output: self.last_output(),
         }
     }
@@ -189,24 +193,6 @@ impl Deployed {
         let started = self.running.as_ref().map(|running| running.started);
         self.log.last_output(started.unwrap_or_else(Instant::now))
     }
-}
-
-fn ending(pod: &Value) -> Option<String> {
-    let lists = ["initContainerStatuses", "containerStatuses"].map(|key| &pod["status"][key]);
-    let has_failed = |status: &&Value| status["state"]["terminated"]["exitCode"].as_i64() > Some(0);
-    let has_ended = |status: &&Value| status["state"]["terminated"].is_object();
-    let ended = items(lists[0])
-        .find(has_failed)
-        .or_else(|| items(lists[1]).find(has_ended));
-    let Some(ended) = ended else {
-        return trouble(pod).filter(|_| pod["status"]["phase"] == "Failed");
-    };
-    let state = &ended["state"]["terminated"];
-    let reason = state["reason"].as_str().unwrap_or_default();
-    Some(format!(
-        "container {}: {reason}, exit status {}",
-        ended["name"], state["exitCode"]
-    ))
 }
 
 fn unreadiness(pod: &Value) -> Option<String> {

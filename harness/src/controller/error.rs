@@ -67,19 +67,15 @@ pub enum ControllerError {
 pub struct Exit {
     pub actor: Actor,
     pub status: String,
-    /// The container engine has failed, so the process is not to blame.
-    pub is_lost: bool,
+    /// What has failed or taken the process away, if it is not itself to blame.
+    pub lost_by: Option<&'static str>,
     pub output: String,
 }
 
 impl std::fmt::Display for Exit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.is_lost {
-            return write!(
-                f,
-                "the container engine lost {}: {}",
-                self.actor, self.status
-            );
+        if let Some(host) = self.lost_by {
+            return write!(f, "{host} lost {}: {}", self.actor, self.status);
         }
         write!(
             f,

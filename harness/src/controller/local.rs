@@ -32,7 +32,7 @@ impl Running {
         let ending = self.instance.exited().await;
         Exit {
             actor: self.actor,
-            is_lost: ending.is_err(),
+            lost_by: ending.is_err().then_some("the container engine"),
             status: ending.unwrap_or_else(|why| why),
             output: self.last_output(),
         }
@@ -202,7 +202,7 @@ impl Controller {
                 ControllerError::Exited(Exit {
                     actor,
                     status: "at once".to_owned(),
-                    is_lost: false,
+                    lost_by: None,
                     output: log.last_output(started),
                 })
             }

@@ -8,6 +8,7 @@ mod canary;
 mod conversion;
 mod definitions;
 mod deployed;
+mod ending;
 mod error;
 mod identify;
 mod install;

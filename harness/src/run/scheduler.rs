@@ -103,7 +103,9 @@ impl<'a> Scheduler<'a> {
                 Ok(()) if is_last => return Ok(()),
                 Ok(()) => {}
                 Err(Break::Fatal(error)) => return Err(error),
-                Err(Break::Exited(exit)) if exit.is_lost || exit.actor == Actor::Child => {
+                Err(Break::Exited(exit))
+                    if exit.lost_by.is_some() || exit.actor == Actor::Child =>
+                {
                     return Err(ControllerError::Exited(exit));
                 }
                 Err(Break::Exited(exit)) if self.stage.pace.has_had_outage() => {

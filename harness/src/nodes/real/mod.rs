@@ -189,7 +189,7 @@ impl Machines for Real {
 }
 
 /// Why the kubelet can't run a pod, and the cure.
-pub fn trouble(pod: &Value) -> Option<String> {
+fn trouble(pod: &Value) -> Option<String> {
     let (name, status) = (text(&pod["metadata"]["name"]), &pod["status"]);
     let is_evicted = |condition: &&Value| {
         condition["type"] == "DisruptionTarget" && condition["reason"] != "EvictionByEvictionAPI"
