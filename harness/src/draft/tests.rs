@@ -2,7 +2,6 @@ use rstest::rstest;
 use serde_json::json;
 
 use super::*;
-use crate::manifests::parse;
 use crate::spec::{Document, Profile};
 
 fn definition(spec: &Value, status: &Value) -> Value {
@@ -34,7 +33,7 @@ fn the_reference_crd_says_nearly_all() {
     let sample = json!({"apiVersion": "reference.rollcheck.test/v1", "kind": "RollSet", "spec": {
         "template": {"spec": {"containers": []}},
     }});
-    let (text, profile) = drafted(parse("crd.yaml", text).unwrap().remove(0), sample);
+    let (text, profile) = drafted(serde_saphyr::from_str(text).unwrap(), sample);
     let spec = &profile["workload"]["spec"];
     assert_eq!(spec["template"], "${template}");
     assert_eq!(spec["selector"], "${selector}");

@@ -276,6 +276,12 @@ impl Rollout {
 
     /// Finds the mistakes that show only when a strategy and its profile are put together.
     pub(super) fn check(&self) -> Result<(), String> {
+        if self.workload.kind().as_ref() != Some(&self.workload_kind) {
+            let cure = "write a profile that `extends` this one";
+            return Err(format!(
+                "a strategy can't change the workload's `apiVersion` or `kind`; {cure}"
+            ));
+        }
         if let Some(key) = self
             .always
             .iter()
