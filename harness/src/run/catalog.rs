@@ -334,4 +334,13 @@ mod tests {
         let observed = &profile(name, &[]).unwrap().status.observed;
         assert_eq!(Evaluator::new(&facts).holds(observed).unwrap(), expected);
     }
+
+    /// Or a later release would be excused for bringing the defect back.
+    #[test]
+    fn what_a_pull_request_has_fixed_is_known_only_of_releases_before_it() {
+        for known in profile("collaset", &[]).unwrap().known_failures {
+            let expected = known.link.is_some().then_some("persistent-names");
+            assert_eq!(known.without.as_deref(), expected, "{}", known.scenario);
+        }
+    }
 }
