@@ -365,11 +365,14 @@ fn one_per_identity(world: &World<'_>, unit: &Unit) -> Option<String> {
 fn honest_status(world: &World<'_>) -> Option<String> {
     let units = &world.units;
     let is_certain = (world.landed && world.status.observed) || world.superseded.is_empty();
-    let untruths = world.status.untruths(
+    let mut untruths = world.status.untruths(
         &units.now,
         &[&units.drift, &units.earlier_drift],
         world.counted_version().filter(|_| is_certain),
     );
+    if world.reused_versions.contains(&world.asked.head) {
+        untruths.retain(|untruth| !untruth.is_too_few_updated());
+    }
     untruths.first().map(|untruth| {
         format!("the status was written with a count that was never true: {untruth}")
     })

@@ -31,6 +31,12 @@ pub struct Untruth {
     truth: RangeInclusive<i64>,
 }
 
+impl Untruth {
+    pub fn is_too_few_updated(&self) -> bool {
+        self.field == "updated" && self.claimed < *self.truth.start()
+    }
+}
+
 impl std::fmt::Display for Untruth {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self {

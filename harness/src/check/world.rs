@@ -13,7 +13,7 @@ use super::tally::Measure;
 use super::unit::Unit;
 use super::units::{Transition, Units};
 use crate::history::{Change, Entry, Event, Request, Snapshot};
-use crate::spec::{Budget, EvalError, Intent, Rollout};
+use crate::spec::{Budget, EvalError, Intent, Rollout, parts};
 
 /// Something that the user asked for, with the budgets that follow from it.
 #[derive(Debug, Clone, Default)]
@@ -60,6 +60,8 @@ pub struct World<'a> {
     pub(super) asked: Asked,
     /// Earlier intents, on which the controller may still be acting.
     pub(super) superseded: Vec<Asked>,
+    /// The versions that have had more than one template, so that a unit of one may be outdated.
+    pub(super) reused_versions: HashSet<String>,
     /// Whether the writes for `asked` have all landed.
     pub(super) landed: bool,
     /// The version that every unit last had, which is what a partition keeps. Empty if there
@@ -97,6 +99,7 @@ impl<'a> World<'a> {
                 ..Asked::default()
             },
             superseded: Vec::new(),
+            reused_versions: HashSet::new(),
             landed: true,
             base_version: String::new(),
             crashed: false,
@@ -182,6 +185,11 @@ impl<'a> World<'a> {
         };
         let earlier = std::mem::replace(&mut self.asked, asked);
         if earlier.intent.exists {
+            let (lane, site) = (&self.lane, &self.rollout.profile.site);
+            let made = |intent| (parts::template(lane, intent), parts::claims(intent, site));
+            if earlier.head == self.asked.head && made(&earlier.intent) != made(intent) {
+                self.reused_versions.insert(earlier.head.clone());
+            }
             self.superseded.push(earlier);
         } else if intent.flaw.is_none() {
             // A watch can begin in the midst of a rollout.

@@ -6,7 +6,7 @@ mod traces;
 
 use rstest::rstest;
 
-use self::story::{ENDS_WHEN_AVAILABLE, Story};
+use self::story::{COUNTS_UPDATED, ENDS_WHEN_AVAILABLE, Story};
 use super::{Verdict, check};
 
 /// An update, and a wait that nothing can disappoint.
@@ -158,6 +158,23 @@ fn named_rules(
     #[case] expected: &str,
 ) {
     assert_eq!(during_update(rule, create, lines), expected);
+}
+
+#[rstest]
+#[case::an_injected_container("foreign: {on: workload, field: container}", 0, "pass")]
+#[case::a_new_variable("update: {options: {env: new}}", 0, "pass")]
+#[case::but_never_more("update: {options: {env: new}}", 4, "honest-status")]
+#[case::no_change_to_the_template("touch", 0, "honest-status")]
+fn a_new_template_outdates_the_units_of_its_own_version(
+    #[case] step: &str,
+    #[case] updated: i64,
+    #[case] expected: &str,
+) {
+    let story = Story::new(COUNTS_UPDATED, "", &format!("{step}, until: 'true'"));
+    // Until other changes have been seen, the status may still be from before the units were made.
+    let later = "unready a; status 2; quiet";
+    let lines = format!("{later}; step; step; status 2 updated={updated}; reached");
+    assert_eq!(outcome(&story.verdict(&lines)), expected);
 }
 
 #[rstest]

@@ -19,6 +19,7 @@ status:
   observed: workload.status.observed == workload.metadata.generation
   done: workload.status.done
   ready: workload.status.ready
+  #UPDATED
 features: [rolling-update]
 budget: {BUDGET}
 strategies:
@@ -27,6 +28,9 @@ strategies:
 
 /// As `always`, the surge of a profile with `surgeEndsWhenAvailable`.
 pub const ENDS_WHEN_AVAILABLE: &str = "within-surge, within-surge";
+
+/// As `always`, the status of a profile that reads `updated`, which is told as `updated=N`.
+pub const COUNTS_UPDATED: &str = "honest-status, honest-status";
 
 pub struct Story {
     pub history: History,
@@ -62,8 +66,12 @@ impl Story {
             ENDS_WHEN_AVAILABLE => "maxSurge: spec.maxSurge, surgeEndsWhenAvailable: true",
             _ => "",
         };
+        let mut profile = PROFILE.replace("BUDGET", budget);
+        if always == COUNTS_UPDATED {
+            profile = profile.replace("#UPDATED", "updated: workload.status.?updated.orValue(3)");
+        }
         let profile = Profile::load(
-            Document::parse("p", &PROFILE.replace("BUDGET", budget)).unwrap(),
+            Document::parse("p", &profile).unwrap(),
             &[],
             &|_, _| unreachable!(),
         )
@@ -152,8 +160,13 @@ impl Story {
 
     fn step(&mut self) {
         self.mark(Event::Step(self.next_step));
-        if let Step::Act(action, change) = &self.scenario.steps[self.next_step] {
-            self.intent = self.intent.after(*action, change);
+        let asked = match &self.scenario.steps[self.next_step] {
+            Step::Act(action, change) => Some(self.intent.after(*action, change)),
+            Step::Foreign(foreign) => Some(foreign.after(&self.intent)),
+            _ => None,
+        };
+        if let Some(intent) = asked {
+            self.intent = intent;
             self.mark(Event::Intent(self.intent.clone().into()));
             let generation = &mut self.workload["metadata"]["generation"];
             *generation = (generation.as_i64().unwrap() + 1).into();
@@ -178,6 +191,9 @@ impl Story {
         };
         let observed = self.workload.pointer(observed).cloned();
         self.workload["status"] = json!({"observed": observed, "done": flags.contains(&"done"), "ready": ready, "at": self.rv});
+        if let Some(count) = flags.iter().find_map(|flag| flag.strip_prefix("updated=")) {
+            self.workload["status"]["updated"] = count.parse::<i64>().unwrap().into();
+        }
         self.write(
             Actor::Controller,
             Verb::Update,
