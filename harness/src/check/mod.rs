@@ -12,6 +12,7 @@ mod rules;
 mod stages;
 mod status;
 mod tally;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod timeline;

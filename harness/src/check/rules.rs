@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::stages;
+use super::status::Updated;
 use super::tally::{Measure, Tally};
 use super::unit::Unit;
 use super::units::{Transition, Units};
@@ -365,14 +366,16 @@ fn one_per_identity(world: &World<'_>, unit: &Unit) -> Option<String> {
 fn honest_status(world: &World<'_>) -> Option<String> {
     let units = &world.units;
     let is_certain = (world.landed && world.status.observed) || world.superseded.is_empty();
-    let mut untruths = world.status.untruths(
-        &units.now,
-        &[&units.drift, &units.earlier_drift],
-        world.counted_version().filter(|_| is_certain),
-    );
-    if world.reused_versions.contains(&world.asked.head) {
-        untruths.retain(|untruth| !untruth.is_too_few_updated());
-    }
+    let version = world.counted_version().filter(|_| is_certain);
+    let updated = version.map(|version| {
+        if world.templates.is_reused(version) {
+            Updated::AtMost(version)
+        } else {
+            Updated::All(version)
+        }
+    });
+    let drifts = [&units.drift, &units.earlier_drift];
+    let untruths = world.status.untruths(&units.now, &drifts, updated);
     untruths.first().map(|untruth| {
         format!("the status was written with a count that was never true: {untruth}")
     })

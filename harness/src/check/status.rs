@@ -24,17 +24,18 @@ pub struct Status {
     pub facts: Map<String, Value>,
 }
 
+/// Which units of a version are up to date.
+#[derive(Debug, Clone, Copy)]
+pub enum Updated<'a> {
+    All(&'a str),
+    AtMost(&'a str),
+}
+
 /// A count in the status that the units don't bear out.
 pub struct Untruth {
     field: &'static str,
     claimed: i64,
     truth: RangeInclusive<i64>,
-}
-
-impl Untruth {
-    pub fn is_too_few_updated(&self) -> bool {
-        self.field == "updated" && self.claimed < *self.truth.start()
-    }
 }
 
 impl std::fmt::Display for Untruth {
@@ -110,7 +111,12 @@ impl Status {
     ///
     /// Controllers may count terminating and finished units or not, and may count two units with
     /// one identity once. `updated` is judged only when the version it refers to is certain.
-    pub fn untruths(&self, now: &Tally, drifts: &[&Drift], version: Option<&str>) -> Vec<Untruth> {
+    pub fn untruths(
+        &self,
+        now: &Tally,
+        drifts: &[&Drift],
+        updated: Option<Updated<'_>>,
+    ) -> Vec<Untruth> {
         let range = |least: Measure, most: &[Measure], version: Option<&str>| {
             let count = |tally: &Tally, measure| {
                 version.map_or_else(|| tally.total(measure), |v| tally.of(measure, v))
@@ -125,33 +131,29 @@ impl Status {
             (count(now, least) - gained - now.doubles).max(0)..=most.iter().map(upper).sum()
         };
         let with_lingering = |measure| range(measure, &[measure, Measure::Lingering], None);
+        let of_version = |version| range(Measure::Live, &[Measure::Present], version);
+        let updated = updated.map(|updated| match updated {
+            Updated::All(version) => of_version(Some(version)),
+            Updated::AtMost(version) => 0..=*of_version(Some(version)).end(),
+        });
         [
-            (
-                "replicas",
-                self.replicas,
-                range(Measure::Live, &[Measure::Present], None),
-            ),
-            ("ready", self.ready, with_lingering(Measure::Ready)),
+            ("replicas", self.replicas, Some(of_version(None))),
+            ("ready", self.ready, Some(with_lingering(Measure::Ready))),
             (
                 "available",
                 self.available,
-                with_lingering(Measure::Available),
+                Some(with_lingering(Measure::Available)),
             ),
-            (
-                "updated",
-                version.and(self.updated),
-                range(Measure::Live, &[Measure::Present], version),
-            ),
+            ("updated", self.updated, updated),
         ]
         .into_iter()
         .filter_map(|(field, claimed, truth)| {
-            claimed
-                .filter(|claimed| !truth.contains(claimed))
-                .map(|claimed| Untruth {
-                    field,
-                    claimed,
-                    truth,
-                })
+            let (claimed, truth) = claimed.zip(truth)?;
+            (!truth.contains(&claimed)).then_some(Untruth {
+                field,
+                claimed,
+                truth,
+            })
         })
         .collect()
     }

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::kubelet::is_nodes_work;
-use super::status::{Status, Untruth, is_restamped};
+use super::status::{Status, Untruth, Updated, is_restamped};
 use super::tally::Measure;
+use super::templates::Templates;
 use super::unit::Unit;
 use super::units::{Transition, Units};
 use crate::history::{Change, Entry, Event, Request, Snapshot};
@@ -60,8 +61,7 @@ pub struct World<'a> {
     pub(super) asked: Asked,
     /// Earlier intents, on which the controller may still be acting.
     pub(super) superseded: Vec<Asked>,
-    /// The versions that have had more than one template, so that a unit of one may be outdated.
-    pub(super) reused_versions: HashSet<String>,
+    pub(super) templates: Templates,
     /// Whether the writes for `asked` have all landed.
     pub(super) landed: bool,
     /// The version that every unit last had, which is what a partition keeps. Empty if there
@@ -99,7 +99,7 @@ impl<'a> World<'a> {
                 ..Asked::default()
             },
             superseded: Vec::new(),
-            reused_versions: HashSet::new(),
+            templates: Templates::default(),
             landed: true,
             base_version: String::new(),
             crashed: false,
@@ -184,12 +184,12 @@ impl<'a> World<'a> {
             budget: self.rollout.budget(intent)?,
         };
         let earlier = std::mem::replace(&mut self.asked, asked);
+        let template = Value::Array(vec![
+            parts::template(&self.lane, intent),
+            parts::claims(intent, &self.rollout.profile.site),
+        ]);
+        self.templates.ask(&self.asked.head, template);
         if earlier.intent.exists {
-            let (lane, site) = (&self.lane, &self.rollout.profile.site);
-            let made = |intent| (parts::template(lane, intent), parts::claims(intent, site));
-            if earlier.head == self.asked.head && made(&earlier.intent) != made(intent) {
-                self.reused_versions.insert(earlier.head.clone());
-            }
             self.superseded.push(earlier);
         } else if intent.flaw.is_none() {
             // A watch can begin in the midst of a rollout.
@@ -306,6 +306,7 @@ impl<'a> World<'a> {
         ];
         if counts == [i64::from(self.intent().replicas); 2] && self.status.done {
             self.base_version.clone_from(version);
+            self.templates.settle(version);
         }
         let after_creating = self.units.drift.gained.total(Measure::Present) > 0;
         self.units.acknowledge();
@@ -322,8 +323,8 @@ impl<'a> World<'a> {
 
     /// The counts in the status that differ from the units as they are now.
     pub fn untruths(&self) -> Vec<Untruth> {
-        self.status
-            .untruths(&self.units.now, &[], self.counted_version())
+        let updated = self.counted_version().map(Updated::All);
+        self.status.untruths(&self.units.now, &[], updated)
     }
 
     /// The version that the status counts as updated. With patches, each track has its own count.

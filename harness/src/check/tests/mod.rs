@@ -5,8 +5,9 @@ mod story;
 mod traces;
 
 use rstest::rstest;
+use serde_json::json;
 
-use self::story::{COUNTS_UPDATED, ENDS_WHEN_AVAILABLE, Story};
+use self::story::Story;
 use super::{Verdict, check};
 
 /// An update, and a wait that nothing can disappoint.
@@ -99,18 +100,6 @@ fn an_earlier_budget_holds_until_the_new_one_is_seen(#[case] lines: &str, #[case
     "within-surge"
 )]
 #[case(
-    ENDS_WHEN_AVAILABLE,
-    "maxSurge: 1",
-    "create a2 v2; ready a2; create b2 v2",
-    "pass"
-)]
-#[case(
-    ENDS_WHEN_AVAILABLE,
-    "maxSurge: 1",
-    "create a2 v2; create b2 v2",
-    "within-surge"
-)]
-#[case(
     "within-partition",
     "partition: 2",
     "delete a; gone a; create a v2",
@@ -161,6 +150,26 @@ fn named_rules(
 }
 
 #[rstest]
+#[case("create a2 v2; ready a2; create b2 v2", "pass")]
+#[case("create a2 v2; create b2 v2", "within-surge")]
+fn a_surge_can_end_when_its_unit_is_available(#[case] lines: &str, #[case] expected: &str) {
+    let overlay = json!({"budget": {"maxSurge": "spec.maxSurge", "surgeEndsWhenAvailable": true}});
+    let story = Story::with_profile(&overlay, "within-surge", "maxSurge: 1", UPDATE);
+    let verdict = story.verdict(&format!("step; step; {lines}; reached"));
+    assert_eq!(outcome(&verdict), expected);
+}
+
+/// Its status counts three units as updated, unless it is told `updated=N`.
+fn counting_updated(steps: &str) -> Story {
+    let overlay = json!({"status": {"updated": "workload.status.?updated.orValue(3)"}});
+    let steps = format!("{steps}, until: 'true'");
+    Story::with_profile(&overlay, "honest-status", "", &steps)
+}
+
+/// Until other changes have been seen, a status may still be from before the units were made.
+const LATER: &str = "unready a; status 2; quiet";
+
+#[rstest]
 #[case::an_injected_container("foreign: {on: workload, field: container}", 0, "pass")]
 #[case::a_new_variable("update: {options: {env: new}}", 0, "pass")]
 #[case::but_never_more("update: {options: {env: new}}", 4, "honest-status")]
@@ -170,10 +179,26 @@ fn a_new_template_outdates_the_units_of_its_own_version(
     #[case] updated: i64,
     #[case] expected: &str,
 ) {
-    let story = Story::new(COUNTS_UPDATED, "", &format!("{step}, until: 'true'"));
-    // Until other changes have been seen, the status may still be from before the units were made.
-    let later = "unready a; status 2; quiet";
-    let lines = format!("{later}; step; step; status 2 updated={updated}; reached");
+    let lines = format!("{LATER}; step; step; status 2 updated={updated}; reached");
+    assert_eq!(outcome(&counting_updated(step).verdict(&lines)), expected);
+}
+
+#[rstest]
+#[case::by_way_of_another_version(", options: {env: new}", "pass")]
+#[case::a_plain_way_back("", "honest-status")]
+fn a_version_can_return_with_a_new_template(#[case] change: &str, #[case] expected: &str) {
+    let story = counting_updated(&format!("update: {{version: v2{change}}}, update: v1"));
+    let lines = format!("{LATER}; step; step; step; status 2 updated=0; reached");
+    assert_eq!(outcome(&story.verdict(&lines)), expected);
+}
+
+#[rstest]
+#[case::under_way("status 3 updated=2", "pass")]
+#[case::done("status 3 done", "honest-status")]
+fn once_all_have_the_new_template_all_are_updated(#[case] status: &str, #[case] expected: &str) {
+    let story = counting_updated("update: {options: {env: new}}");
+    let lines =
+        format!("{LATER}; step; step; ready a; {status}; quiet; status 3 updated=0; reached");
     assert_eq!(outcome(&story.verdict(&lines)), expected);
 }
 

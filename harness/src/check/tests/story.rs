@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::check::{Verdict, check};
 use crate::history::{Actor, Change, Entry, Event, Header, History, Request};
-use crate::spec::{APP_LABEL, Document, Intent, Profile, Scenario, Step, Verb};
+use crate::spec::{APP_LABEL, Document, Intent, Profile, Scenario, Step, Verb, merge};
 
 const PROFILE: &str = r"
 version: 1
@@ -19,18 +19,10 @@ status:
   observed: workload.status.observed == workload.metadata.generation
   done: workload.status.done
   ready: workload.status.ready
-  #UPDATED
 features: [rolling-update]
-budget: {BUDGET}
 strategies:
   only: {defaults: {maxUnavailable: 1, maxSurge: 0}}
 ";
-
-/// As `always`, the surge of a profile with `surgeEndsWhenAvailable`.
-pub const ENDS_WHEN_AVAILABLE: &str = "within-surge, within-surge";
-
-/// As `always`, the status of a profile that reads `updated`, which is told as `updated=N`.
-pub const COUNTS_UPDATED: &str = "honest-status, honest-status";
 
 pub struct Story {
     pub history: History,
@@ -46,6 +38,17 @@ pub struct Story {
 impl Story {
     /// Starts with units `a`, `b` and `c` rolled out at v1, and `steps` still to come.
     pub fn new(always: &str, create: &str, steps: &str) -> Self {
+        // A budget that a profile states is checked, and each test is about one rule.
+        let budget = match always {
+            "within-budget" => json!({"maxUnavailable": "spec.maxUnavailable"}),
+            "within-surge" => json!({"maxSurge": "spec.maxSurge"}),
+            _ => json!({}),
+        };
+        Self::with_profile(&json!({"budget": budget}), always, create, steps)
+    }
+
+    /// The same, with `overlay` laid over the profile.
+    pub fn with_profile(overlay: &Value, always: &str, create: &str, steps: &str) -> Self {
         let size = if create.contains("components") {
             ""
         } else {
@@ -59,19 +62,10 @@ impl Story {
             .unwrap()
             .remove(0)
             .scenario;
-        // A budget that a profile states is checked, and each test is about one rule.
-        let budget = match always {
-            "within-budget" => "maxUnavailable: spec.maxUnavailable",
-            "within-surge" => "maxSurge: spec.maxSurge",
-            ENDS_WHEN_AVAILABLE => "maxSurge: spec.maxSurge, surgeEndsWhenAvailable: true",
-            _ => "",
-        };
-        let mut profile = PROFILE.replace("BUDGET", budget);
-        if always == COUNTS_UPDATED {
-            profile = profile.replace("#UPDATED", "updated: workload.status.?updated.orValue(3)");
-        }
+        let mut profile = Document::parse("p", PROFILE).unwrap().to_json();
+        merge(&mut profile, overlay);
         let profile = Profile::load(
-            Document::parse("p", &profile).unwrap(),
+            Document::parse("p", &profile.to_string()).unwrap(),
             &[],
             &|_, _| unreachable!(),
         )
