@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::history::Change;
-use crate::spec::items;
+use crate::spec::{is_terminating, items};
 
 const KUBELETS_CONDITIONS: [&str; 5] = [
     "PodScheduled",
@@ -25,10 +25,6 @@ pub fn is_nodes_work(before: &Value, change: &Change) -> bool {
     !differs("/spec/containers")
         && foreign_conditions(before).eq(foreign_conditions(after))
         && (differs("/status") || differs("/spec/nodeName"))
-}
-
-fn is_terminating(pod: &Value) -> bool {
-    !pod["metadata"]["deletionTimestamp"].is_null()
 }
 
 fn foreign_conditions(pod: &Value) -> impl Iterator<Item = (&Value, &Value)> {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::nodes::is_terminating;
-use crate::spec::items;
+use crate::nodes::disruption;
+use crate::spec::{is_terminating, items};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -20,11 +20,7 @@ impl Ending {
     /// What is imposed comes first, since it makes the containers exit too.
     pub fn of(pod: &Value) -> Option<Self> {
         let status = &pod["status"];
-        let is_disruption = |condition: &&Value| {
-            condition["type"] == "DisruptionTarget" && condition["status"] == "True"
-        };
-        if let Some(disruption) = items(&status["conditions"]).find(is_disruption) {
-            let why = reason(disruption);
+        if let Some(why) = disruption(pod).map(reason) {
             Some(Self::Imposed(format!("its pod was evicted: {why}")))
         } else if is_terminating(pod) {
             Some(Self::deleted())

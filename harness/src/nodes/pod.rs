@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use crate::spec::items;
 
-pub fn is_terminating(object: &Value) -> bool {
-    !object["metadata"]["deletionTimestamp"].is_null()
+/// The condition that says why the cluster is taking the pod away. A taking can be called off.
+pub fn disruption(pod: &Value) -> Option<&Value> {
+    items(&pod["status"]["conditions"])
+        .find(|condition| condition["type"] == "DisruptionTarget" && condition["status"] == "True")
 }
 
 /// With no grace left, only finalizers hold it, and those are not the kubelet's.

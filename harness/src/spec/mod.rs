@@ -69,7 +69,9 @@ pub use site::{Hosting, Site};
 pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, PREVIOUS, Pace, Signal, Step};
 pub use template::Template;
 
-pub use values::{FORMAT_VERSION, Kind, Span, items, merge, name_of, text, text_of};
+pub use values::{
+    FORMAT_VERSION, Kind, Span, is_terminating, items, merge, name_of, text, text_of,
+};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};
 
 /// The pod template, selector and claims that profiles build their workloads from.

@@ -45,6 +45,10 @@ pub fn name_of(object: &Value) -> &str {
     text(&object["metadata"]["name"])
 }
 
+pub fn is_terminating(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
 /// The items of a list that Kubernetes may have left out for being empty.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
     list.as_array().into_iter().flatten()

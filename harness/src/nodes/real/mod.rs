@@ -12,11 +12,13 @@ use serde_json::{Value, json};
 
 pub use self::attach::tell_to_exit;
 pub use self::image::archive;
-use super::pod::{self, container_status, is_finished, is_terminating};
+use super::pod::{self, container_status, is_finished};
 use super::write::volume_for;
 use super::{Claims, Machines, Move, NodeWrite, Pods};
 use crate::history::Snapshot;
-use crate::spec::{Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, items, text};
+use crate::spec::{
+    Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, is_terminating, items, text,
+};
 
 pub const ATTACH: &str = "pods/attach";
 
@@ -191,10 +193,8 @@ impl Machines for Real {
 /// Why the kubelet can't run a pod, and the cure.
 fn trouble(pod: &Value) -> Option<String> {
     let (name, status) = (text(&pod["metadata"]["name"]), &pod["status"]);
-    let is_evicted = |condition: &&Value| {
-        condition["type"] == "DisruptionTarget" && condition["reason"] != "EvictionByEvictionAPI"
-    };
-    if let Some(eviction) = items(&status["conditions"]).find(is_evicted) {
+    let is_unasked = |condition: &&Value| condition["reason"] != "EvictionByEvictionAPI";
+    if let Some(eviction) = pod::disruption(pod).filter(is_unasked) {
         return Some(format!(
             "the cluster has evicted pod {name}: {}",
             text(&eviction["message"])
@@ -285,7 +285,10 @@ mod tests {
         #[case] reason: &str,
         #[case] expected: bool,
     ) {
-        let pod = running("", &json!([{"type": "DisruptionTarget", "reason": reason}]));
+        let pod = running(
+            "",
+            &json!([{"type": "DisruptionTarget", "status": "True", "reason": reason}]),
+        );
         assert_eq!(trouble(&pod).is_some(), expected);
     }
 
