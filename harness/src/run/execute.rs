@@ -112,7 +112,9 @@ async fn tries(results: &mut Results<'_>, venue: &Venue) -> Vec<Try> {
     }
     for (index, planned) in plan.pending() {
         let (case, scenario) = (&mut results.report.cases[index], &planned.scenario);
-        if let Some((_, error)) = unserved
+        if let Some(obstacle) = planned.rollout.obstacle() {
+            case.set_aside(Outcome::Error, obstacle);
+        } else if let Some((_, error)) = unserved
             .iter()
             .find(|(kind, _)| scenario.kinds().any(|used| used == *kind))
         {

@@ -65,6 +65,8 @@ impl Plan {
         let profile = profile.with_detected(&absent);
         let rollouts: Vec<Arc<Rollout>> = profile.rollouts().map(Arc::new).collect();
         let (mut cases, mut folders, mut slips) = (Vec::new(), HashSet::new(), BTreeSet::new());
+        let obstacles = rollouts.iter().filter_map(|rollout| rollout.obstacle());
+        slips.extend(obstacles.map(|obstacle| format!("warning: {obstacle}")));
         let files = catalog::scenarios(&selection.suites)?;
         for file in &files {
             for variant in Scenario::variants(file.document.clone())? {

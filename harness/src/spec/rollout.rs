@@ -274,14 +274,19 @@ impl Rollout {
             .chain([&*status.observed, &*status.done])
     }
 
+    /// Why this strategy can't run, though the profile's others can.
+    pub fn obstacle(&self) -> Option<String> {
+        (self.workload.kind().as_ref() != Some(&self.workload_kind)).then(|| {
+            format!(
+                "the strategy `{}` can't change the workload's `apiVersion` or `kind`; write a \
+                 profile that `extends` this one",
+                self.strategy
+            )
+        })
+    }
+
     /// Finds the mistakes that show only when a strategy and its profile are put together.
     pub(super) fn check(&self) -> Result<(), String> {
-        if self.workload.kind().as_ref() != Some(&self.workload_kind) {
-            let cure = "write a profile that `extends` this one";
-            return Err(format!(
-                "a strategy can't change the workload's `apiVersion` or `kind`; {cure}"
-            ));
-        }
         if let Some(key) = self
             .always
             .iter()

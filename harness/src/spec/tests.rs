@@ -250,11 +250,6 @@ knownFailures: {remove: [{scenario: a/one}]}
     "p.yaml:4:",
     "needs a public `link`"
 )]
-#[case(
-    "strategies: {other: {workload: {kind: Bag}}}",
-    "p.yaml:4:",
-    "can't change the workload's `apiVersion` or `kind`"
-)]
 fn a_mistake_in_a_profile_has_a_line_and_a_cure(
     #[case] more: &str,
     #[case] place: &str,

@@ -99,3 +99,23 @@ fn the_files_in_the_repository_are_valid() {
         .says("profile `daemonset`")
         .says("in 10 variants");
 }
+
+#[test]
+fn a_strategy_of_another_kind_has_no_verdict_and_the_others_run() {
+    let project = Project::new();
+    let strategies = "{other: {workload: {kind: ReplicaSet}}}";
+    project.write(
+        "own.yaml",
+        &format!("version: 1\nname: own\nextends: deployment\nstrategies: {strategies}"),
+    );
+    let steps = "[create: {replicas: 1}, until: done]";
+    project.write(
+        "own/one.yaml",
+        &format!("version: 1\ntitle: t\nstrategies: [rolling, other]\nsteps: {steps}"),
+    );
+    project
+        .run("run --profile own.yaml --suite own")
+        .exits(3)
+        .says("the strategy `other` can't change the workload's `apiVersion` or `kind`");
+    assert_eq!(project.cases("passed"), ["own/one[strategy=rolling]"]);
+}
