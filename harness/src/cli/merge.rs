@@ -108,7 +108,8 @@ impl Shards {
                     .map(|one| output.copy_try(folder, &one.history))
                     .chain(file)
             });
-            for outcome in outcomes {
+            let cut_short = report.problems.iter().flat_map(|one| &one.histories);
+            for outcome in outcomes.chain(cut_short.map(|path| output.copy_try(folder, path))) {
                 match outcome {
                     Err(error @ OutputError::Write { .. }) => return Err(error),
                     copied => lost.extend(copied.err()),

@@ -43,11 +43,9 @@ pub fn watch(arguments: &Watch, words: &[OsString]) -> Result<u8, UsageError> {
         Ok(history) => report
             .cases
             .push(case(history, arguments, &output, &report.command)),
-        Err(message) => report.problems.push(Problem {
-            outcome: Outcome::Error,
-            name: "no-verdict".to_owned(),
-            message,
-        }),
+        Err(message) => report
+            .problems
+            .push(Problem::new(Outcome::Error, "no-verdict", message)),
     }
     report.signal = signal.get();
     report.finish(started.elapsed());

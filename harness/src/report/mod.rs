@@ -93,6 +93,20 @@ pub struct Problem {
     pub outcome: Outcome,
     pub name: String,
     pub message: String,
+    /// The paths of those of the tries that it cut short.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub histories: Vec<String>,
+}
+
+impl Problem {
+    pub fn new(outcome: Outcome, name: &str, message: String) -> Self {
+        Self {
+            outcome,
+            name: name.to_owned(),
+            message,
+            histories: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

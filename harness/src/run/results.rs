@@ -17,10 +17,11 @@ use super::sequel::{Evidence, Sequel};
 use super::waves::Try;
 use super::{Observer, OnFailure, Settings};
 use crate::check::{Finding, Verdict, judge};
-use crate::controller::Log;
+use crate::controller::{Exit, Log};
 use crate::history::{History, Redactor};
 use crate::report::provenance::Build;
 use crate::report::{Attempt, Outcome, Problem, Report};
+use crate::spec::KEEPS_RUNNING;
 use crate::tenant::LANE_PREFIX;
 
 const MOST_LOG_LINES: usize = 5000;
@@ -48,26 +49,21 @@ impl Director for Results<'_> {
     }
 
     fn take(&mut self, progress: Progress) {
-        let exit = match progress {
-            Progress::Finished(one, finished) if one.is_extra => {
-                return self.pass_on(&one, *finished);
+        match progress {
+            Progress::Finished(one, finished) if one.is_extra => self.pass_on(&one, *finished),
+            Progress::Finished(one, finished) => self.add(&one, *finished),
+            Progress::Exited {
+                exit,
+                is_known,
+                in_flight,
+            } => {
+                let number = self.report.provenance.unasked_restarts.get_or_insert(0);
+                *number += 1;
+                let folder = format!("exit-{number}");
+                if !is_known {
+                    self.add_exit(&exit, &folder, in_flight);
+                }
             }
-            Progress::Finished(one, finished) => return self.add(&one, *finished),
-            Progress::Exited { exit, is_known } => Some(exit).filter(|_| !is_known),
-        };
-        *self.report.provenance.unasked_restarts.get_or_insert(0) += 1;
-        // Once is enough to fail the run, and a scenario that is to blame says so itself.
-        let is_first = self
-            .report
-            .problems
-            .iter()
-            .all(|problem| problem.outcome != Outcome::Failed);
-        if let Some(exit) = exit.filter(|_| is_first) {
-            self.problem(
-                Outcome::Failed,
-                crate::spec::KEEPS_RUNNING,
-                format!("unasked, {exit}"),
-            );
         }
     }
 }
@@ -75,11 +71,34 @@ impl Director for Results<'_> {
 impl Results<'_> {
     pub fn problem(&mut self, outcome: Outcome, name: &str, mut message: String) {
         self.redactor.lock().text(&mut message);
-        self.report.problems.push(Problem {
-            outcome,
-            name: name.to_owned(),
-            message,
-        });
+        self.report
+            .problems
+            .push(Problem::new(outcome, name, message));
+    }
+
+    /// A race may not come again when its scenario runs singly, and then this is all the evidence.
+    fn add_exit(&mut self, exit: &Exit, folder: &str, in_flight: Vec<(Try, Finished)>) {
+        let planned = in_flight.into_iter().filter(|(one, _)| !one.is_extra);
+        let store = |(one, finished): (Try, Finished)| {
+            let Evidence { history, log } = self.evidence(finished);
+            let folder = format!("{}/{folder}", self.plan.cases[one.case].folder);
+            self.output
+                .write_try(&folder, one.number, &history, &log)
+                .ok()
+        };
+        let histories: Vec<String> = planned.filter_map(store).collect();
+        // Once is enough to fail the run, and a scenario that is to blame says so itself.
+        let is_exit = |problem: &Problem| problem.name == KEEPS_RUNNING;
+        if !self.report.problems.iter().any(is_exit) {
+            let mut message = format!("unasked, {exit}");
+            if !histories.is_empty() {
+                let _ = write!(message, "\nIn flight:\n  {}", histories.join("\n  "));
+            }
+            self.problem(Outcome::Failed, KEEPS_RUNNING, message);
+        }
+        if let Some(problem) = self.report.problems.iter_mut().find(|one| is_exit(one)) {
+            problem.histories.extend(histories);
+        }
     }
 
     fn evidence(

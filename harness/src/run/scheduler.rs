@@ -48,6 +48,8 @@ pub enum Progress {
     Exited {
         exit: Exit,
         is_known: bool,
+        /// The tries that it cut short, each as far as it had got. They will run again.
+        in_flight: Vec<(Try, Finished)>,
     },
 }
 
@@ -284,7 +286,7 @@ impl<'a> Scheduler<'a> {
         unstarted: &mut Vec<Try>,
     ) -> Vec<Try> {
         std::mem::take(&mut self.halt).cancel();
-        let (mut suspects, mut is_known) = (Vec::new(), false);
+        let (mut in_flight, mut is_known) = (Vec::new(), false);
         while let Some(joined) = self.lanes.join_next().await {
             match resume(joined) {
                 (one, Ending::Finished(finished)) => {
@@ -303,13 +305,18 @@ impl<'a> Scheduler<'a> {
                 {
                     self.director.take(Progress::Finished(one, finished));
                 }
-                (one, Ending::Halted(_)) => suspects.push(one),
+                (one, Ending::Halted(finished)) => in_flight.push((one, finished.cut_short())),
                 (one, Ending::NotStarted) => unstarted.push(one),
             }
         }
         self.waiting.clear();
         while self.arrivals.1.try_recv().is_ok() {}
-        self.director.take(Progress::Exited { exit, is_known });
+        let suspects = in_flight.iter().map(|(one, _)| one.clone()).collect();
+        self.director.take(Progress::Exited {
+            exit,
+            is_known,
+            in_flight,
+        });
         suspects
     }
 }

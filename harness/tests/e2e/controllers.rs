@@ -126,6 +126,13 @@ fn a_scenario_that_finds_the_webhooks_gone_before_the_exit_is_known_gets_its_ver
         .exits(1)
         .says("unasked, the controller exited");
     assert_eq!(project.cases("passed"), ["own/one[strategy=in-place]"]);
+
+    let cut_short = "scenarios/own/one.in-place/exit-1/history.jsonl";
+    let problem = &project.report()["problems"][0];
+    assert_eq!(problem["histories"], serde_json::json!([cut_short]));
+    assert!(problem["message"].as_str().unwrap().contains(cut_short));
+    let history = project.read(cut_short);
+    assert!(history.contains("the controller exited unasked"));
 }
 
 #[test]

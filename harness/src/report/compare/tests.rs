@@ -71,11 +71,8 @@ fn runs_that_share_nothing_never_pass() {
 #[case(Outcome::Error, 3)]
 fn trouble_with_the_whole_run_counts(#[case] outcome: Outcome, #[case] code: u8) {
     let (base, mut head) = (side("a", ""), side("a", ""));
-    head.problems.push(Problem {
-        outcome,
-        name: "keeps-running".into(),
-        message: "it exited".into(),
-    });
+    head.problems
+        .push(Problem::new(outcome, "keeps-running", "it exited".into()));
     let comparison = Comparison::new(&base, &head);
     assert_eq!(comparison.exit_code(), code);
     assert!(comparison.to_markdown().contains("head: it exited"));

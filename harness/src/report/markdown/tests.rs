@@ -38,11 +38,11 @@ fn noisy(noise: &str, count: usize) -> Report {
     });
     let limit = Gap::limit(format!("It is {noise}"));
     report.provenance.not_covered.push(limit);
-    report.problems.push(Problem {
-        outcome: Outcome::Error,
-        name: "no-verdict".into(),
-        message: format!("a{noise}"),
-    });
+    report.problems.push(Problem::new(
+        Outcome::Error,
+        "no-verdict",
+        format!("a{noise}"),
+    ));
     (report.profile, report.command) = (noise.to_owned(), noise.to_owned());
     report
 }

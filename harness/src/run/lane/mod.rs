@@ -67,7 +67,17 @@ pub struct Finished {
 }
 
 impl Finished {
-    pub fn blamed_for(mut self, exit: &Exit) -> Self {
+    pub fn blamed_for(self, exit: &Exit) -> Self {
+        self.ending_in([Event::ControllerExited(exit.status.clone()), Event::End])
+    }
+
+    /// For one of several that may have made the controller exit.
+    pub fn cut_short(self) -> Self {
+        let why = "the controller exited unasked, perhaps because of another scenario";
+        self.ending_in([Event::Aborted(why.to_owned())])
+    }
+
+    fn ending_in(mut self, events: impl IntoIterator<Item = Event>) -> Self {
         let ms = journal::millis(self.started.elapsed());
         let rv = self
             .history
@@ -76,10 +86,9 @@ impl Finished {
             .map(|entry| entry.rv)
             .max()
             .unwrap_or(0);
-        let events = [Event::ControllerExited(exit.status.clone()), Event::End];
         self.history
             .entries
-            .extend(events.map(|event| Entry { ms, rv, event }));
+            .extend(events.into_iter().map(|event| Entry { ms, rv, event }));
         self
     }
 }
