@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::authors::Authors;
+use super::done::{Rest, true_done};
 use super::explain::{self, Scene};
 use super::ownership::Ownership;
-use super::rules::{self, Rules};
+use super::rules::Rules;
 use super::world::{Effect, World};
 use super::{Finding, Verdict};
 use crate::history::{Entry, Event, Header, in_order};
@@ -48,6 +49,7 @@ struct Judge<'a> {
     step: usize,
     invariants: Vec<&'a Invariant>,
     rules: Rules,
+    rest: Rest,
     /// Only where a rule needs to know who manages which field.
     ownership: Option<(Ownership, Authors<'a>)>,
     fired: HashSet<usize>,
@@ -78,6 +80,7 @@ impl<'a> Judge<'a> {
             step: 0,
             invariants: Vec::new(),
             rules: Rules::default(),
+            rest: Rest::default(),
             fired: HashSet::new(),
             reached: HashSet::new(),
             seen: BTreeSet::new(),
@@ -162,12 +165,12 @@ impl<'a> Judge<'a> {
                 self.fail(rule.name(), message, &[]);
             }
         }
-        if let Some(message) = rules::true_done(&self.world, effect) {
+        if let Some(message) = true_done(&self.world, effect) {
             self.fail(TRUE_DONE, message, &[]);
         }
         // On a cluster that is only watched, an outside change can't be told from the controller's.
         if self.world.rollout.profile.site.watched.is_none()
-            && let Some(message) = self.rules.rests_when_done(&self.world, entry, effect)
+            && let Some(message) = self.rest.broken(&self.world, entry, effect)
         {
             self.fail(RESTS_WHEN_DONE, message, &[]);
         }

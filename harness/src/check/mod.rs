@@ -2,6 +2,7 @@
 
 mod authors;
 mod diff;
+mod done;
 mod explain;
 mod facts;
 mod judge;

@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 
 use super::node;
 use crate::spec::{
-    APP_LABEL, EvalError, Evaluator, Fact, Profile, Role, WORKLOAD_NAME, items, parts,
+    APP_LABEL, EvalError, Evaluator, Fact, Profile, Role, WORKLOAD_NAME, is_terminating, items,
+    parts,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -52,7 +53,7 @@ impl Unit {
         }
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let name = text(&pod["metadata"]["name"]);
-        let terminating = !pod["metadata"]["deletionTimestamp"].is_null();
+        let terminating = is_terminating(pod);
         let finished = matches!(
             pod["status"]["phase"].as_str(),
             Some("Failed" | "Succeeded")

@@ -5,6 +5,7 @@ mod actions;
 mod backoff;
 mod clear;
 mod commands;
+mod deadline;
 mod faults;
 mod foreign;
 mod journal;
