@@ -128,8 +128,11 @@ impl Stage {
             let owner = json!({"apiVersion": workload.api_version, "kind": workload.kind, "name": "gone", "uid": "gone"});
             let orphan =
                 json!({"metadata": {"name": "rollcheck-orphan", "ownerReferences": [owner]}});
-            let created = api.create(&maps, &orphan).await;
-            created.map_err(|error| error.to_string())?;
+            match api.create(&maps, &orphan).await {
+                // It is there if the lane that began this was halted.
+                Err(error) if error.code() != Some(409) => return Err(error.to_string()),
+                _ => {}
+            }
             let path = format!("{maps}/rollcheck-orphan");
             while !api
                 .get(&path)

@@ -115,14 +115,9 @@ impl Lane<'_> {
             return Instant::now() + self.stage.pace.window();
         }
         let (pace, deadline) = (&self.stage.pace, self.stage.pace.timing.deadline.0);
-        let others = if is_known {
-            clock.began
-        } else {
-            pace.last_progress()
-        };
-        let patient = own.max(others + deadline);
-        let after_stall = pace.last_stall().map_or(patient, |stall| stall + deadline);
-        after_stall.clamp(patient, patient + deadline * MOST_STALLED_DEADLINES)
+        let patient = own.max(pace.last_progress() + deadline);
+        let due = if is_known { own } else { patient };
+        past_stalls(due, patient, pace.last_stall(), deadline)
     }
 
     /// Ends the lane if its time is truly up. `true` means that it may go on to the next step.
@@ -162,5 +157,35 @@ impl Lane<'_> {
         // Units that never come to rest are for the rules to judge.
         self.journal.record(Event::Reached)?;
         Ok(true)
+    }
+}
+
+/// A verdict needs a whole deadline with no stall. Other lanes can cause stalls for as long as
+/// they run, so the limit counts from `patient`, when they have got no further.
+fn past_stalls(due: Instant, patient: Instant, stall: Option<Instant>, deadline: Duration) -> Instant {
+    let calm = stall.map_or(due, |stall| stall + deadline);
+    calm.clamp(due, patient + deadline * MOST_STALLED_DEADLINES)
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::no_stall(100, None, 10)]
+    #[case::one_long_ago(100, Some(0), 10)]
+    #[case::while_others_run(100, Some(90), 95)]
+    #[case::long_after_they_have_stopped(10, Some(90), 40)]
+    fn a_stall_puts_a_verdict_off(
+        #[case] patient: u64,
+        #[case] stall: Option<u64>,
+        #[case] expected: u64,
+    ) {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let found = past_stalls(at(10), at(patient), stall.map(at), Duration::from_secs(5));
+        assert_eq!(found, at(expected));
     }
 }
