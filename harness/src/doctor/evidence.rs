@@ -9,7 +9,10 @@ use super::probe::{Check, at};
 use crate::check::Finding;
 use crate::history::{Actor, Change, Entry, Event, Request};
 use crate::report::Attempt;
-use crate::spec::{Definition, Kind, Profile, WORKLOAD_NAME, items, suggest};
+use crate::spec::{
+    Definition, Kind, Profile, WORKLOAD_NAME, is_terminating, items, name_of, suggest, text,
+    text_of,
+};
 
 const MOST_PODS: usize = 6;
 const MOST_LOG_LINES: usize = 3;
@@ -29,14 +32,13 @@ impl Scene<'_> {
         let mut lines = vec![cause];
         let written = at(self.profile, key);
         if written.is_string() || written.is_boolean() || written.is_number() {
-            let text = written.as_str().map_or(written.to_string(), one_line);
-            lines.push(format!("It is: {text}"));
+            lines.push(format!("It is: {}", one_line(&text_of(written))));
         }
         lines.push(format!("Saw: {}", finding.message));
         lines.extend(idle_write(entries));
         let is_status = key.starts_with("status.");
         if is_status {
-            lines.extend(self.unknown_status_fields(written.as_str().unwrap_or_default()));
+            lines.extend(self.unknown_status_fields(text(written)));
         }
         let workload = latest(entries, &self.kind().kind).remove(WORKLOAD_NAME);
         if let Some(workload) = workload.filter(|_| !key.starts_with("units.")) {
@@ -211,14 +213,13 @@ fn brief_status(status: &Value) -> String {
 }
 
 fn describe_pod(pod: &Value, with_labels: bool) -> String {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let images: Vec<String> = items(&pod["spec"]["containers"])
+    let images: Vec<&str> = items(&pod["spec"]["containers"])
         .map(|container| text(&container["image"]))
         .collect();
     let is_ready = items(&pod["status"]["conditions"])
         .any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
     let state = match () {
-        () if !pod["metadata"]["deletionTimestamp"].is_null() => "terminating",
+        () if is_terminating(pod) => "terminating",
         () if pod["spec"]["nodeName"].is_null() => "not scheduled",
         () if is_ready => "ready",
         () => "not ready",
@@ -228,6 +229,6 @@ fn describe_pod(pod: &Value, with_labels: bool) -> String {
     } else {
         String::new()
     };
-    let name = text(&pod["metadata"]["name"]);
+    let name = name_of(pod);
     format!("Pod {name}: {}, {state}{labels}", images.join(" "))
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::diagnosis::{Mark, Note, diagnose};
 pub use self::probe::recipes;
-use self::probe::{Probe, Recipe, Stage};
+use self::probe::{Probe, Recipe, Stage, has};
 pub use self::summary::Summary;
 use crate::cluster::Version;
 use crate::report::{Case, Outcome, Report};
@@ -38,10 +38,7 @@ impl<'a> Doctor<'a> {
         recipes: &'a [Recipe],
     ) -> Result<Self, SpecError> {
         let rollouts: Vec<Rollout> = suites.profile.rollouts().collect();
-        let rolls = |rollout: &&Rollout| {
-            let mut features = rollout.features.iter();
-            features.any(|feature| feature.to_string() == "rolling-update")
-        };
+        let rolls = |rollout: &&Rollout| has(rollout, "rolling-update");
         // The strategies share one reading of the status.
         let reader = rollouts.iter().find(rolls).or(rollouts.first());
         let (mut probes, mut known) = (Vec::new(), Vec::new());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::spec::{Document, Profile, Rollout, Scenario, SpecError};
+use crate::spec::{Document, FORMAT_VERSION, Profile, Rollout, Scenario, SpecError};
 
 /// A mistake in one stage would make all of the next look wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -74,7 +74,8 @@ pub fn at<'a>(profile: &'a Profile, key: &str) -> &'a Value {
     key.split('.').fold(&profile.source, |part, key| &part[key])
 }
 
-fn has(rollout: &Rollout, need: &str) -> bool {
+/// Whether it meets one of a probe's `needs`.
+pub fn has(rollout: &Rollout, need: &str) -> bool {
     match need.strip_prefix('!') {
         Some(need) => !has(rollout, need),
         None if need.contains('.') => !at(&rollout.profile, need).is_null(),
@@ -130,7 +131,8 @@ impl Recipe {
                 add(key.clone(), filled.collect(), None);
             }
         }
-        let text = json!({"version": 1, "title": self.key, "steps": steps}).to_string();
+        let text =
+            json!({"version": FORMAT_VERSION, "title": self.key, "steps": steps}).to_string();
         let variants = Scenario::variants(Document::parse("(doctor)", &text)?)?;
         Ok(variants.into_iter().next().map(|variant| Probe {
             recipe: self,
