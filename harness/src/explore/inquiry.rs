@@ -10,7 +10,7 @@ use crate::report::strings::counted;
 use crate::run::Evidence;
 use crate::spec::KnownFailure;
 
-pub const REPEATS: usize = 3;
+const REPEATS: usize = 3;
 const MOST_ROUNDS: usize = 4;
 /// With the repeats, these fit in one wave on two cores.
 const MOST_CANDIDATES: usize = 12;

@@ -71,9 +71,9 @@ pub fn write(base: &Base, stretch: usize, upset: &Upset, form: &Form) -> Option<
             fault,
             action,
         } => {
-            let mut aim = json!({"write": point.aim.name(), "skip": point.skip});
-            if point.skip == 0 {
-                aim = json!({"write": point.aim.name()});
+            let mut aim = json!({"write": point.aim.name()});
+            if point.skip > 0 {
+                aim["skip"] = point.skip.into();
             }
             writer.at_point(aim, *fault, *action)?;
         }
@@ -121,8 +121,10 @@ impl Writer<'_> {
             Step::Until(condition) => condition.source() == "done",
             step => matches!(step, Step::Act(Action::Create, _)),
         };
-        let hurries = own.start > 0 && base.scenario.steps[..own.start].iter().all(is_plain);
-        if hurries && *self.form == Form::Whole {
+        let hurries = *self.form == Form::Whole
+            && own.start > 0
+            && base.scenario.steps[..own.start].iter().all(is_plain);
+        if hurries {
             self.push(json!({"kubelet": {"pace": "eager"}}));
         }
         for (number, stretch) in base.stretches[..self.stretch].iter().enumerate() {
@@ -138,7 +140,7 @@ impl Writer<'_> {
             }
         }
         let sets_pace = matches!(base.scenario.steps[own.start], Step::Kubelet(_));
-        if hurries && *self.form == Form::Whole && !sets_pace {
+        if hurries && !sets_pace {
             self.push(json!({"kubelet": {"pace": "patient"}}));
         }
     }
