@@ -68,7 +68,8 @@ pub async fn watch(
         profile: request.profile.source.clone(),
         site: request.profile.site.clone(),
     };
-    let (mut watcher, baseline) = Watcher::open(api, request, &subject).await?;
+    let mut watcher = Watcher::open(api, request, &subject).await?;
+    let baseline = watcher.newest;
     // A change to one kind may have arrived while another was being listed.
     watcher.catch_up().await?;
     watcher.seen.sort_by_key(|one| one.rv);
@@ -105,11 +106,7 @@ pub async fn watch(
 }
 
 impl<'a> Watcher<'a> {
-    async fn open(
-        api: &Api,
-        request: &'a Request,
-        subject: &'a Subject,
-    ) -> Result<(Self, u64), String> {
+    async fn open(api: &Api, request: &'a Request, subject: &'a Subject) -> Result<Self, String> {
         let (started, (sender, inbox), (fail, failures)) = (
             Instant::now(),
             mpsc::unbounded_channel(),
@@ -119,20 +116,16 @@ impl<'a> Watcher<'a> {
         let selection = (request.namespace.as_str(), subject.queries.clone());
         let opened = Recorder::of_selection(api, selection, sink, &fail).await;
         let (recorder, newest) = opened.map_err(|error| error.to_string())?;
-        let seen = Vec::new();
-        Ok((
-            Self {
-                request,
-                subject,
-                recorder,
-                inbox,
-                failures,
-                started,
-                seen,
-                newest,
-            },
+        Ok(Self {
+            request,
+            subject,
+            recorder,
+            inbox,
+            failures,
+            started,
+            seen: Vec::new(),
             newest,
-        ))
+        })
     }
 
     fn ms(&self, at: Instant) -> u64 {

@@ -22,7 +22,7 @@ pub struct Transcript<'a> {
     rollout: &'a Rollout,
     live: &'a Live,
     pub world: World<'a>,
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
     /// Whether a unit has been made or taken down since the first picture.
     pub has_moved: bool,
     pub last_ms: u64,
