@@ -29,6 +29,11 @@ pub enum Outcome {
     Skipped,
 }
 
+impl Outcome {
+    /// What a try can come to other than a pass.
+    pub(super) const WORST_FIRST: [Self; 3] = [Self::Failed, Self::Error, Self::KnownFailure];
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Case {
@@ -232,7 +237,7 @@ impl Case {
             }
         }
         let any = |outcome: &Outcome| self.tries.iter().any(|attempt| attempt.outcome == *outcome);
-        self.outcome = [Outcome::Failed, Outcome::Error, Outcome::KnownFailure]
+        self.outcome = Outcome::WORST_FIRST
             .into_iter()
             .find(any)
             .unwrap_or(Outcome::Passed);

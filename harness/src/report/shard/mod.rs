@@ -220,7 +220,7 @@ fn keep_worst(merged: &mut Report) {
         FINDINGS => format!("{FINDINGS}/{}", case.scenario),
         _ => case.id(),
     };
-    let worst = [Outcome::Failed, Outcome::Error, Outcome::KnownFailure];
+    let worst = Outcome::WORST_FIRST;
     let rank = |case: &Case| worst.iter().take_while(|one| **one != case.outcome).count();
     merged
         .cases
