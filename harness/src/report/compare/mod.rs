@@ -168,9 +168,10 @@ impl Compared<'_> {
 
     /// Head's case, if its failure is for this change's reviewer to read.
     pub fn failure(&self) -> Option<&Case> {
-        let is_news = matches!(self.change, Change::Regressed | Change::New);
-        self.head.filter(|head| {
-            self.change == Change::Regressed || (is_news && head.outcome == Outcome::Failed)
+        self.head.filter(|head| match self.change {
+            Change::Regressed => true,
+            Change::New => head.outcome == Outcome::Failed,
+            _ => false,
         })
     }
 }
@@ -206,7 +207,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// What head broke in the run as a whole, such as by exiting, and base did not.
-    pub fn new_problems(&self) -> impl Iterator<Item = &Problem> {
+    fn new_problems(&self) -> impl Iterator<Item = &Problem> {
         self.head.problems.iter().filter(|problem| {
             let is_old = self
                 .base
@@ -217,13 +218,17 @@ impl<'a> Comparison<'a> {
         })
     }
 
+    fn has_regressed(&self) -> bool {
+        self.of(Change::Regressed).next().is_some() || self.new_problems().next().is_some()
+    }
+
     pub fn exit_code(&self) -> u8 {
         let any = |change| self.of(change).next().is_some();
         let is_unfinished = |report: &Report| {
             let mut problems = report.problems.iter();
             report.signal.is_some() || problems.any(|problem| problem.outcome == Outcome::Error)
         };
-        if any(Change::Regressed) || any(Change::Missing) || self.new_problems().next().is_some() {
+        if self.has_regressed() || any(Change::Missing) {
             exit::FAILED
         } else if any(Change::NoVerdict) || is_unfinished(self.base) || is_unfinished(self.head) {
             exit::NO_VERDICT
@@ -237,10 +242,8 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn verdict(&self) -> &'static str {
-        let has_regressed =
-            self.of(Change::Regressed).next().is_some() || self.new_problems().next().is_some();
         match self.exit_code() {
-            exit::FAILED if has_regressed => "head has regressed",
+            exit::FAILED if self.has_regressed() => "head has regressed",
             exit::FAILED => "scenarios have gone missing on head",
             exit::NO_VERDICT => "no verdict",
             exit::NOTHING_RAN => "nothing ran on both, in all or in a suite that was named",
