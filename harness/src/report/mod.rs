@@ -30,7 +30,7 @@ pub use junit::junit;
 use provenance::Provenance;
 use shard::Shard;
 
-/// Near the start of `summary.md` and `report.html`, whose names a user's own files may have.
+/// Near the start of `summary.md`, `report.html` and `junit.xml`, whose names a user's own files may have.
 pub const SIGNATURE: &str = "<!-- Written by rollcheck -->";
 
 /// The exit codes, which scripts rely on.
