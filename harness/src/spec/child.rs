@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::document::Document;
-use super::values::text_of;
+use super::json::text_of;
 
 #[derive(Debug, Clone)]
 pub enum Child {

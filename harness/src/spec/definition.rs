@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::values::{Kind, items};
+use super::json::items;
+use super::values::Kind;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Definition<'a>(&'a Value);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::feature::Feature;
+use super::json::text_of;
 use super::patch::{Field, Patch, PatchName};
 use super::pool::{Placement, Role, RoleChange, Roles};
 use super::stages::Component;
@@ -38,7 +39,7 @@ pub enum Action {
 impl Action {
     /// Its key in a profile's `actions`.
     pub fn name(self) -> String {
-        super::values::text_of(&serde_json::json!(self))
+        text_of(&serde_json::json!(self))
     }
 }
 

@@ -14,6 +14,7 @@ mod fuzz;
 mod images;
 mod install;
 mod intent;
+mod json;
 mod launch;
 mod live;
 mod overlay;
@@ -51,6 +52,7 @@ pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};
 pub use images::pod_images;
 pub use install::{Chart, Install, Source};
 pub use intent::{Action, Change, Intent};
+pub use json::{is_terminating, items, merge, name_of, text, text_of};
 pub use launch::{Certificates, Controller, ServiceAccount};
 pub use live::Live;
 pub use ownership::{FOREIGN_ANNOTATION, FOREIGN_MANAGER, Foreign, Holder, SharedField};
@@ -68,10 +70,7 @@ pub use shorthand::short_form;
 pub use site::{Hosting, Site};
 pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, PREVIOUS, Pace, Signal, Step};
 pub use template::Template;
-
-pub use values::{
-    FORMAT_VERSION, Kind, Span, is_terminating, items, merge, name_of, text, text_of,
-};
+pub use values::{FORMAT_VERSION, Kind, Span};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};
 
 /// The pod template, selector and claims that profiles build their workloads from.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::document::{Content, Document};
 use super::error::{SpecError, suggest};
-use super::values::text_of;
+use super::json::text_of;
 
 impl Document {
     /// Replaces each `${prefix.key}`. A string that holds nothing else takes the value's type.

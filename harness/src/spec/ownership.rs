@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::intent::Intent;
-use super::values::items;
+use super::json::items;
 use super::writes::Object;
 
 /// The field manager of a `foreign` step.

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::json::items;
 use super::pod::IMAGES;
-use super::values::items;
 
 const ANNOTATION: &str = "rollcheck.test/patch-";
 const VARIABLE: &str = "PATCH_";

@@ -14,6 +14,7 @@ use super::document::Document;
 use super::error::{SpecError, suggest};
 use super::expression::{Condition, Expression, scope};
 use super::feature::{ActionName, Feature};
+use super::json::text_of;
 use super::launch::Controller;
 use super::live::Live;
 use super::ownership::LeftToOthers;
@@ -22,7 +23,7 @@ use super::rollout::Rollout;
 use super::rule::{self, Invariant};
 use super::site::Site;
 use super::template::Template;
-use super::values::{Amount, Kind, Span, text_of};
+use super::values::{Amount, Kind, Span};
 use super::writes::{Object, WriteMatcher};
 
 const LONGEST_CHAIN: usize = 16;

@@ -12,13 +12,14 @@ use super::error::SpecError;
 use super::expression::{Expression, scope};
 use super::feature::Feature;
 use super::intent::Action;
+use super::json::text_of;
 use super::patch::Field;
 use super::rule::Invariant;
 use super::sequence;
 use super::shorthand;
 use super::step::Step;
 use super::tag::Tag;
-use super::values::{Kind, text_of};
+use super::values::Kind;
 use super::writes::WriteMatcher;
 
 const MOST_VARIANTS: usize = 1000;

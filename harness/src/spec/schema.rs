@@ -11,12 +11,13 @@ use serde_json::{Map, Value, json};
 use super::child::{Child, ChildProfile};
 use super::expression::{Condition, Expression};
 use super::feature::{ACTIONS, ActionName, BUILT_IN, Feature};
+use super::json::items;
 use super::profile::Profile;
 use super::rule::{Invariant, Rule};
 use super::scenario::Scenario;
 use super::shorthand;
 use super::template::Template;
-use super::values::{Amount, FORMAT_VERSION, Span, items};
+use super::values::{Amount, FORMAT_VERSION, Span};
 
 /// For the types that read themselves by hand.
 macro_rules! written_as {

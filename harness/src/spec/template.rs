@@ -7,7 +7,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::expression::{EvalError, Evaluator, Expression, scope::Scope};
-use super::values::{Kind, text_of};
+use super::json::text_of;
+use super::values::Kind;
 
 #[derive(Debug, Clone)]
 pub enum Template<S> {

@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::reach::Reach;
 use super::scope::COUNTS;
 use super::{Condition, Expression};
-use crate::spec::values::{merge, percentage};
+use crate::spec::json::merge;
+use crate::spec::values::percentage;
 
 pub static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
