@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use self::schema::Schema;
 use self::workload::Workload;
-use crate::spec::{Definition, Kind, items, suggest};
+use crate::spec::{Definition, FORMAT_VERSION, Kind, items, suggest};
 
 /// Marks what the CRD and the sample don't settle.
 pub const TO_DO: &str = "TODO";
@@ -34,7 +34,7 @@ pub fn profile(
             "# A rollcheck profile for {}. Each key is explained in rollcheck's docs/profiles.md.",
             schema.kind.kind
         ),
-        "version: 1".to_owned(),
+        format!("version: {FORMAT_VERSION}"),
         format!("name: {}", yaml::scalar(&name)),
         String::new(),
     ];

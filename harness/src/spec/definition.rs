@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json::items;
+use super::json::{items, name_of, text};
 use super::values::Kind;
 
 #[derive(Debug, Clone, Copy)]
@@ -23,12 +23,11 @@ impl<'a> Definition<'a> {
     }
 
     pub fn name(self) -> &'a str {
-        self.0["metadata"]["name"].as_str().unwrap_or_default()
+        name_of(self.0)
     }
 
     fn versions(self) -> impl Iterator<Item = (Kind, &'a Value)> {
         let spec = &self.0["spec"];
-        let text = |value: &'a Value| value.as_str().unwrap_or_default();
         items(&spec["versions"]).map(move |version| {
             let kind = Kind {
                 api_version: format!("{}/{}", text(&spec["group"]), text(&version["name"])),

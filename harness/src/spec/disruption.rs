@@ -38,7 +38,7 @@ pub fn disruptions(steps: &[Step]) -> Vec<(usize, Disruption)> {
                 crashing = true;
                 continue;
             }
-            Step::Until(condition) if crashing && condition.reads("crashed") => {
+            _ if crashing && step.awaits_crash() => {
                 crashing = false;
                 vec![Disruption::Stop(Signal::Kill)]
             }

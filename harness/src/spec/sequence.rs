@@ -134,7 +134,7 @@ impl Walk<'_> {
                 return Err("a crash is still to come; put `until: crashed` before this step");
             }
             Step::Crash(_) => self.crash = Some(index),
-            Step::Until(condition) if condition.reads("crashed") && !self.down => {
+            _ if step.awaits_crash() && !self.down => {
                 self.crash
                     .take()
                     .ok_or("no crash is to come; put a `crash` step before this one")?;

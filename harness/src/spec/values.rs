@@ -8,6 +8,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::json::text;
+
 /// The version that scenario and profile files carry.
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -39,10 +41,9 @@ pub struct Kind {
 
 impl Kind {
     pub fn of(object: &Value) -> Self {
-        let text = |key: &str| object[key].as_str().unwrap_or_default().to_owned();
         Self {
-            api_version: text("apiVersion"),
-            kind: text("kind"),
+            api_version: text(&object["apiVersion"]).to_owned(),
+            kind: text(&object["kind"]).to_owned(),
         }
     }
 
