@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{namespace_of, text};
-use crate::spec::{Controller, items, merge};
+use super::namespace_of;
+use crate::spec::{Controller, items, merge, name_of, text};
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
@@ -29,10 +29,8 @@ impl Deployment {
         let mut found: Vec<usize> = all.collect();
         if found.len() > 1 {
             found.retain(|at| {
-                Some(text(
-                    &objects[*at],
-                    "/spec/template/spec/serviceAccountName",
-                )) == account
+                let pod = &objects[*at]["spec"]["template"]["spec"];
+                Some(text(&pod["serviceAccountName"])) == account
             });
         }
         let [index] = found[..] else {
@@ -54,7 +52,7 @@ impl Deployment {
         }
         Ok(Self {
             namespace: namespace_of(&object).to_owned(),
-            name: text(&object, "/metadata/name").to_owned(),
+            name: name_of(&object).to_owned(),
             template,
             container,
         })
@@ -65,7 +63,7 @@ impl Deployment {
     }
 
     pub fn container_name(&self) -> &str {
-        text(self.own(), "/name")
+        text(&self.own()["name"])
     }
 
     pub fn with_image(mut self, image: &str, must_pull: bool) -> Self {
@@ -112,8 +110,8 @@ pub fn service_names(objects: &[Value]) -> BTreeSet<String> {
         let service = webhook.pointer("/clientConfig/service")?;
         Some(format!(
             "{}.{}.svc",
-            text(service, "/name"),
-            text(service, "/namespace")
+            text(&service["name"]),
+            text(&service["namespace"])
         ))
     };
     webhooks.filter_map(name).collect()

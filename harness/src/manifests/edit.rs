@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::text;
-use crate::spec::{Install, suggest};
+use crate::spec::{Install, name_of, suggest, text};
 
 /// Others find these by a name that no prefix may change.
 const FIXED_NAMES: [&str; 3] = ["CustomResourceDefinition", "Namespace", "APIService"];
@@ -16,7 +15,7 @@ pub fn apply(
     mut objects: Vec<Value>,
     is_lenient: bool,
 ) -> Result<Vec<Value>, String> {
-    let kinds: BTreeSet<String> = objects.iter().map(|o| text(o, "/kind").into()).collect();
+    let kinds: BTreeSet<String> = objects.iter().map(|o| text(&o["kind"]).into()).collect();
     let names: BTreeSet<String> = objects.iter().map(full_name).collect();
     let is_idle = |omit: &&String| !kinds.contains(*omit) && !names.contains(*omit);
     if let Some(omit) = entry.omit.iter().find(is_idle).filter(|_| !is_lenient) {
@@ -35,7 +34,7 @@ pub fn apply(
     });
     if let Some(namespace) = &entry.namespace {
         for object in &mut objects {
-            if text(object, "/metadata/namespace").is_empty() {
+            if text(&object["metadata"]["namespace"]).is_empty() {
                 object["metadata"]["namespace"] = namespace.as_str().into();
             }
         }
@@ -47,32 +46,28 @@ pub fn apply(
 }
 
 fn full_name(object: &Value) -> String {
-    format!(
-        "{}/{}",
-        text(object, "/kind"),
-        text(object, "/metadata/name")
-    )
+    format!("{}/{}", text(&object["kind"]), name_of(object))
 }
 
 /// Bindings follow the roles and accounts that are renamed with them.
 fn rename(objects: &mut [Value], prefix: &str) {
     let renamed: BTreeSet<String> = objects
         .iter()
-        .filter(|object| !FIXED_NAMES.contains(&text(object, "/kind")))
+        .filter(|object| !FIXED_NAMES.contains(&text(&object["kind"])))
         .map(full_name)
         .collect();
     let follow = |kind: &str, holder: &mut Value| {
-        let name = text(holder, "/name");
+        let name = text(&holder["name"]);
         if renamed.contains(&format!("{kind}/{name}")) {
             holder["name"] = format!("{prefix}{name}").into();
         }
     };
     let refer = |reference: &mut Value| {
-        let kind = text(reference, "/kind").to_owned();
+        let kind = text(&reference["kind"]).to_owned();
         follow(&kind, reference);
     };
     for object in objects {
-        let kind = text(object, "/kind").to_owned();
+        let kind = text(&object["kind"]).to_owned();
         follow(&kind, &mut object["metadata"]);
         object.get_mut("roleRef").into_iter().for_each(refer);
         let subjects = object.get_mut("subjects").and_then(Value::as_array_mut);

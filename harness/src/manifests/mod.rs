@@ -12,7 +12,9 @@ use serde_json::Value;
 pub use self::deployment::{Deployment, service_names};
 pub use self::read::{parse, read_file, read_folder};
 use crate::cluster::Version;
-use crate::spec::{Controller, Definition, Hosting, Install, Profile, Source, suggest};
+use crate::spec::{
+    Controller, Definition, Hosting, Install, Kind, Profile, Source, name_of, suggest, text,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
@@ -62,7 +64,7 @@ pub fn gather(profile: &Profile, around: &Surroundings<'_>) -> Result<Vec<Value>
             .and_then(|found| edit::apply(entry, found, is_built_in))
             .map_err(|problem| ManifestError::Entry(entry.complaint(problem)))?;
         for object in found {
-            objects.retain(|earlier| identity(earlier) != identity(&object));
+            objects.retain(|earlier| !is_same(earlier, &object));
             objects.push(object);
         }
     }
@@ -90,13 +92,13 @@ fn objects_of(entry: &Install, around: &Surroundings<'_>) -> Result<Vec<Value>, 
             Some(text) => parse(&path.display().to_string(), text),
             None => read_file(path),
         },
-        Source::Folder(path) => read::read_folder(path),
+        Source::Folder(path) => read_folder(path),
         Source::Kustomize(path) => render::kustomization(path, around),
         Source::Helm(chart) => render::chart(chart, entry.namespace.as_deref(), around),
         Source::Object(object) => read::unpack("`object`", vec![object.clone()]),
     }?;
     match entry.path() {
-        // An empty file has always been allowed.
+        // Only a file may be empty.
         Some(path) if objects.is_empty() && !matches!(entry.source, Source::File(_)) => Err(
             format!("{} yields no objects; correct the path", path.display()),
         ),
@@ -104,33 +106,27 @@ fn objects_of(entry: &Install, around: &Surroundings<'_>) -> Result<Vec<Value>, 
     }
 }
 
-fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    let found = object.pointer(pointer).and_then(Value::as_str);
-    found.unwrap_or_default()
-}
-
 fn namespace_of(object: &Value) -> &str {
-    let named = Some(text(object, "/metadata/namespace")).filter(|name| !name.is_empty());
-    named.unwrap_or("default")
+    match text(&object["metadata"]["namespace"]) {
+        "" => "default",
+        named => named,
+    }
 }
 
-fn identity(object: &Value) -> [&str; 4] {
-    let group = text(object, "/apiVersion").rsplit_once('/');
-    let is_global = Definition::of(object).is_some() || object["kind"] == "Namespace";
-    [
-        group.map_or("", |(group, _)| group),
-        text(object, "/kind"),
-        if is_global { "" } else { namespace_of(object) },
-        text(object, "/metadata/name"),
-    ]
+/// Whether the API server would take them for one object, in whichever version.
+fn is_same(one: &Value, other: &Value) -> bool {
+    let is_global = Definition::of(one).is_some() || one["kind"] == "Namespace";
+    name_of(one) == name_of(other)
+        && one["kind"] == other["kind"]
+        && (is_global || namespace_of(one) == namespace_of(other))
+        && Kind::of(one).group() == Kind::of(other).group()
 }
 
 /// Finds what the profile relies on and does not install.
 fn check(profile: &Profile, controller: &Controller, objects: &[Value]) -> Result<(), String> {
     if let Some(wanted) = controller.service_account.as_ref().map(ToString::to_string) {
         let accounts = objects.iter().filter(|o| o["kind"] == "ServiceAccount");
-        let mut accounts =
-            accounts.map(|o| format!("{}/{}", namespace_of(o), text(o, "/metadata/name")));
+        let mut accounts = accounts.map(|o| format!("{}/{}", namespace_of(o), name_of(o)));
         let hint = suggest(&wanted, accounts.clone());
         if !accounts.any(|account| account == wanted) {
             return Err(format!(

@@ -6,6 +6,7 @@ use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::files::{LARGEST_MANIFEST, read_text};
+use crate::spec::{name_of, text};
 
 pub fn read_file(path: &Path) -> Result<Vec<Value>, String> {
     let name = path.display().to_string();
@@ -78,7 +79,7 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
 pub fn unpack(name: &str, documents: Vec<Value>) -> Result<Vec<Value>, String> {
     let mut objects = Vec::new();
     for mut document in documents.into_iter().filter(|document| !document.is_null()) {
-        let kind = super::text(&document, "/kind");
+        let kind = text(&document["kind"]);
         if kind.ends_with("List") && document.get("items").is_some() {
             if let Value::Array(items) = document["items"].take() {
                 objects.extend(unpack(name, items)?);
@@ -90,10 +91,12 @@ pub fn unpack(name: &str, documents: Vec<Value>) -> Result<Vec<Value>, String> {
                 "{name} is a kustomization; name its folder with `kustomize`"
             ));
         }
-        let keys = ["apiVersion", "kind", "metadata.name"];
-        let is_missing =
-            |key: &&str| super::text(&document, &format!("/{}", key.replace('.', "/"))).is_empty();
-        if let Some(key) = keys.into_iter().find(is_missing) {
+        let needed = [
+            ("apiVersion", text(&document["apiVersion"])),
+            ("kind", kind),
+            ("metadata.name", name_of(&document)),
+        ];
+        if let Some((key, _)) = needed.into_iter().find(|(_, value)| value.is_empty()) {
             return Err(format!(
                 "object {} of {name} has no `{key}`; each needs `apiVersion`, `kind` and `metadata.name`",
                 objects.len() + 1
