@@ -17,6 +17,7 @@ mod intent;
 mod json;
 mod launch;
 mod live;
+mod load;
 mod overlay;
 mod ownership;
 mod patch;
