@@ -3,7 +3,7 @@
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::{Api, with_causes};
-use crate::spec::suggest;
+use crate::spec::{suggest, text};
 
 /// One context, never the current one unless that is named.
 #[derive(Clone)]
@@ -54,7 +54,7 @@ impl Context {
         let api = Api::new(&config.map_err(|error| failed(&error))?);
         let api = api.map_err(|error| failed(&error))?;
         let about = api.get("/version").await.map_err(|error| failed(&error))?;
-        let version = about["gitVersion"].as_str().unwrap_or_default();
+        let version = text(&about["gitVersion"]);
         // A vendor's suffix, as in `v1.33.4-acme.2`.
         let plain = version.trim_start_matches('v').split(['-', '+']).next();
         Ok((api, plain.unwrap_or_default().to_owned()))

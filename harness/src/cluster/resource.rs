@@ -36,8 +36,7 @@ impl Resource {
             }
             other => other?,
         };
-        let listed = group["resources"].as_array().into_iter().flatten();
-        let served = listed.filter_map(|r| {
+        let served = items(&group["resources"]).filter_map(|r| {
             Some((
                 r["kind"].as_str()?,
                 r["name"].as_str()?,

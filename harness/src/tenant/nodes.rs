@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::TenantError;
 use crate::cluster::Api;
-use crate::spec::items;
+use crate::spec::{items, name_of, text};
 
 const NODES: &str = "/api/v1/nodes";
 
@@ -34,11 +34,8 @@ impl Fleet {
             )));
         };
         Ok(Self {
-            names: usable
-                .iter()
-                .map(|node| text(&node["metadata"]["name"]))
-                .collect(),
-            architecture: text(&first["status"]["nodeInfo"]["architecture"]),
+            names: usable.iter().map(|node| name_of(node).to_owned()).collect(),
+            architecture: text(&first["status"]["nodeInfo"]["architecture"]).to_owned(),
         })
     }
 }
@@ -66,21 +63,17 @@ pub async fn until_nodes_are_ready(
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
 fn taints(node: &Value) -> impl Iterator<Item = &str> {
     let binding =
         items(&node["spec"]["taints"]).filter(|taint| taint["effect"] != "PreferNoSchedule");
     binding.filter_map(|taint| taint["key"].as_str())
 }
 
-fn unreadiness(node: &Value) -> Option<String> {
+fn unreadiness(node: &Value) -> Option<&str> {
     match items(&node["status"]["conditions"]).find(|condition| condition["type"] == "Ready") {
         Some(ready) if ready["status"] == "True" => None,
         Some(ready) => Some(text(&ready["message"])),
-        None => Some("it has not reported".to_owned()),
+        None => Some("it has not reported"),
     }
 }
 
@@ -93,5 +86,5 @@ fn obstacle(node: &Value) -> Option<String> {
     } else {
         format!("has the taint {}", taints(node).next()?)
     };
-    Some(format!("node {} {why}", text(&node["metadata"]["name"])))
+    Some(format!("node {} {why}", name_of(node)))
 }

@@ -26,7 +26,7 @@ struct Marked {
 }
 
 fn path_of(resource: &Resource, object: &Value) -> String {
-    let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
+    let namespace = text(&object["metadata"]["namespace"]);
     format!("{}/{}", resource.within(namespace), name_of(object))
 }
 
@@ -263,7 +263,7 @@ pub async fn reap_pods(api: &Api, namespace: &str) -> bool {
         let _ = api.delete(&path, &json!({"gracePeriodSeconds": 1})).await;
         release(api, &path, pod).await;
         for (container, _) in waiting_containers(pod) {
-            let name = container["name"].as_str().unwrap_or_default();
+            let name = text(&container["name"]);
             let _ = tell_to_exit(api, &format!("{path}/attach"), name).await;
         }
     };
