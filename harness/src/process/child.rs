@@ -6,7 +6,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -19,13 +19,6 @@ use super::platform;
 const VANISH_TIMEOUT: Duration = Duration::from_secs(5);
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(1500);
-
-/// A signal for a whole process group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signal {
-    Kill,
-    Term,
-}
 
 /// A running program and all that it starts. They die when this is dropped, or rollcheck is killed.
 #[derive(Debug)]
@@ -62,11 +55,7 @@ impl Process {
     }
 
     /// Sends `signal` to the whole group.
-    pub fn signal(&self, signal: Signal) {
-        let signal = match signal {
-            Signal::Kill => rustix::process::Signal::KILL,
-            Signal::Term => rustix::process::Signal::TERM,
-        };
+    pub(super) fn signal(&self, signal: Signal) {
         if let Some(guard) = &*self.guard.lock() {
             // This fails only if the group is dead already.
             let _ = kill_process_group(guard.group(), signal);
@@ -102,11 +91,11 @@ impl Process {
         }
     }
 
-    /// Sends `Term`, then `Kill` after `grace` (at once if that is zero), and waits until the whole
+    /// Sends SIGTERM, then SIGKILL after `grace` (at once if that is zero), and waits until the whole
     /// group is dead, so that its ports and files are free.
     pub async fn stop(&self, grace: Duration) -> ExitStatus {
         if !grace.is_zero() {
-            self.signal(Signal::Term);
+            self.signal(Signal::TERM);
             // Wait for the pipes too: a wrapper script dies at once, before the program that it
             // ran.
             let mut receiver = self.status.clone();
@@ -124,7 +113,7 @@ impl Process {
     }
 
     fn kill_for_good(&self) {
-        self.signal(Signal::Kill);
+        self.signal(Signal::KILL);
         self.guard.lock().take();
     }
 }

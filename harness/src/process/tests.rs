@@ -7,15 +7,15 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rstest::rstest;
+use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::child::Signal;
 use super::lines::LONGEST_LINE;
 use super::{Process, ScratchDir};
 
-/// Prints the ids of a child and a grandchild, which both ignore `Term`.
+/// Prints the ids of a child and a grandchild, which both ignore SIGTERM.
 const STUBBORN_FAMILY: &str = "trap '' TERM; sleep 600 & echo $$ $!; wait";
 const NEVER: Duration = Duration::from_hours(1);
 
@@ -159,7 +159,7 @@ async fn kill_9_leaves_nothing_behind() {
         let (process, mut lines) = shell(STUBBORN_FAMILY);
         let pids = lines.recv().await.unwrap();
         // The guard has to outlast this.
-        process.signal(Signal::Term);
+        process.signal(Signal::TERM);
         println!("\nholding {pids}:{}", scratch.path().display());
         process.exited().await;
         return;
