@@ -37,7 +37,7 @@ impl Process {
         mut command: Command,
         on_line: impl Fn(String) + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        let guard = Guard::spawn("kill -KILL 0", &[])?;
+        let guard = Guard::of_group()?;
         let group = guard.group();
         let child = command
             .process_group(group.as_raw_nonzero().get())

@@ -13,6 +13,11 @@ use rustix::process::{Pid, Signal, kill_process};
 pub struct Guard(Child);
 
 impl Guard {
+    /// Starts a shell that will kill all that has joined its group.
+    pub fn of_group() -> io::Result<Self> {
+        Self::spawn("kill -KILL 0", &[])
+    }
+
     /// Starts a shell that will run `clean_up`, with `arguments` as `$1` and so on.
     pub fn spawn(clean_up: &str, arguments: &[&OsStr]) -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");

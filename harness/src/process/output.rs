@@ -10,7 +10,7 @@ use super::guard::Guard;
 
 /// All that it has started dies when it ends, is given up on, or rollcheck is killed.
 pub async fn output(mut command: Command, patience: Duration) -> io::Result<Output> {
-    let guard = Guard::spawn("kill -KILL 0", &[])?;
+    let guard = Guard::of_group()?;
     command.process_group(guard.group().as_raw_nonzero().get());
     let finished = tokio::time::timeout(patience, command.stdin(Stdio::null()).output()).await;
     finished.map_err(|_| {
