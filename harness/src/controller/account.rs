@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::ControllerError;
 use super::install::{PATIENCE, until};
 use crate::cluster::{Api, ApiError, PatchKind};
-use crate::spec::{ServiceAccount, items};
+use crate::spec::{ServiceAccount, items, name_of, text};
 use crate::tenant::Tenant;
 
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
@@ -28,7 +28,7 @@ pub async fn sign_in(tenant: &Tenant, account: &ServiceAccount) -> Result<Api, C
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
         let request = json!({"spec": {"expirationSeconds": YEAR}});
         let reply = api.create(&path, &request).await?;
-        api.with_token(reply["status"]["token"].as_str().unwrap_or_default())
+        api.with_token(text(&reply["status"]["token"]))
     };
     let own = prepare.await.map_err(|error| failed(error.to_string()))?;
     let in_force = until(PATIENCE, async || canaries_pass(tenant).await);
@@ -55,7 +55,7 @@ async fn aggregate(api: &Api) -> Result<(), ApiError> {
                 }
             }
             if rules.len() > before {
-                let name = role["metadata"]["name"].as_str().unwrap_or_default();
+                let name = name_of(role);
                 let (path, change) = (format!("{all}/{name}"), json!({"rules": rules}));
                 api.patch(&path, PatchKind::Merge, &change).await?;
                 has_grown = true;
@@ -70,7 +70,7 @@ async fn aggregate(api: &Api) -> Result<(), ApiError> {
 fn selects(selector: &Value, labels: &Value) -> bool {
     let mut pairs = selector["matchLabels"].as_object().into_iter().flatten();
     let holds = |test: &Value| {
-        let label = &labels[test["key"].as_str().unwrap_or_default()];
+        let label = &labels[text(&test["key"])];
         let is_listed = items(&test["values"]).any(|value| value == label);
         match test["operator"].as_str() {
             Some("In") => is_listed,

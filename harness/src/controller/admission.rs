@@ -10,7 +10,7 @@ use super::launch::Address;
 use super::webhooks::{AGAIN, KINDS, second_invocation};
 use super::{ControllerError, Launch, Readiness, conversion};
 use crate::cluster::ApiError;
-use crate::spec::items;
+use crate::spec::{items, name_of};
 use crate::tenant::Tenant;
 
 const GROUP: &str = "admissionregistration.k8s.io/v1";
@@ -33,10 +33,8 @@ async fn copy_configurations(tenant: &Tenant) -> Result<(), ControllerError> {
                 what: KINDS[0].to_owned(),
                 problem: error.to_string(),
             })?;
-    let (copies, originals): (Vec<_>, Vec<_>) = items(&list["items"]).partition(|item| {
-        let name = item["metadata"]["name"].as_str();
-        name.is_some_and(|name| name.ends_with(AGAIN))
-    });
+    let (copies, originals): (Vec<_>, Vec<_>) =
+        items(&list["items"]).partition(|item| name_of(item).ends_with(AGAIN));
     let mut is_new = false;
     for original in originals {
         let original = json!({"apiVersion": GROUP, "kind": KINDS[0], "metadata": original["metadata"], "webhooks": original["webhooks"]});

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::nodes::disruption;
-use crate::spec::{is_terminating, items};
+use crate::spec::{is_terminating, items, text};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -34,8 +34,7 @@ impl Ending {
 }
 
 fn reason(state: &Value) -> String {
-    let text = |key: &str| state[key].as_str().unwrap_or_default();
-    format!("{}: {}", text("reason"), text("message"))
+    format!("{}: {}", text(&state["reason"]), text(&state["message"]))
 }
 
 fn container_exit(status: &Value) -> Option<String> {
@@ -45,7 +44,7 @@ fn container_exit(status: &Value) -> Option<String> {
         .find(has_failed)
         .or_else(|| items(&status["containerStatuses"]).find(has_ended))?;
     let state = &ended["state"]["terminated"];
-    let reason = state["reason"].as_str().unwrap_or_default();
+    let reason = text(&state["reason"]);
     Some(format!(
         "container {}: {reason}, exit status {}",
         ended["name"], state["exitCode"]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spec::{LANE_LABEL, Verb};
+use crate::spec::{LANE_LABEL, Verb, name_of, text};
 
 /// A write to the core API.
 #[derive(Debug, Clone)]
@@ -18,13 +18,12 @@ pub struct NodeWrite {
 
 impl NodeWrite {
     pub(super) fn about(object: &Value, verb: Verb, resource: &'static str, body: Value) -> Self {
-        let text = |key: &str| object["metadata"][key].as_str().map(str::to_owned);
         Self {
             verb,
             resource,
-            name: text("name").unwrap_or_default(),
+            name: name_of(object).to_owned(),
             body,
-            subject: text("uid"),
+            subject: object["metadata"]["uid"].as_str().map(str::to_owned),
         }
     }
 
@@ -52,7 +51,7 @@ pub fn volume_for(lane: &str, claim: &Value) -> Value {
     let (metadata, spec) = (&claim["metadata"], &claim["spec"]);
     json!({
         "metadata": {
-            "name": format!("pvc-{}", metadata["uid"].as_str().unwrap_or_default()),
+            "name": format!("pvc-{}", text(&metadata["uid"])),
             "labels": {LANE_LABEL: lane},
         },
         "spec": {

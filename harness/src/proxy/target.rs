@@ -3,7 +3,7 @@
 use http::{Method, Uri};
 
 use crate::cluster::wire::gist;
-use crate::spec::Verb;
+use crate::spec::{Verb, name_of};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
@@ -68,8 +68,7 @@ impl Target {
 
     pub fn with_body(mut self, body: &[u8]) -> Self {
         if (self.verb, self.resource.as_str()) == (Verb::Create, "nodes") {
-            let node = gist(body);
-            self.new_node = node["metadata"]["name"].as_str().unwrap_or_default().into();
+            self.new_node = name_of(&gist(body)).into();
         }
         self
     }

@@ -17,7 +17,7 @@ use super::write::volume_for;
 use super::{Claims, Machines, Move, NodeWrite, Pods};
 use crate::history::Snapshot;
 use crate::spec::{
-    Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, is_terminating, items, text,
+    Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, is_terminating, items, name_of, text,
 };
 
 pub const ATTACH: &str = "pods/attach";
@@ -179,7 +179,7 @@ impl Machines for Real {
     }
 
     fn trouble_with(&self, pod: &Value) -> Option<String> {
-        let name = text(&pod["metadata"]["name"]);
+        let name = name_of(pod);
         if !has_gate(pod) {
             return Some(format!(
                 "pod {name} lacks the readiness gate of `template`, so it can't be paced on a real \
@@ -192,7 +192,7 @@ impl Machines for Real {
 
 /// Why the kubelet can't run a pod, and the cure.
 fn trouble(pod: &Value) -> Option<String> {
-    let (name, status) = (text(&pod["metadata"]["name"]), &pod["status"]);
+    let (name, status) = (name_of(pod), &pod["status"]);
     let is_unasked = |condition: &&Value| condition["reason"] != "EvictionByEvictionAPI";
     if let Some(eviction) = pod::disruption(pod).filter(is_unasked) {
         return Some(format!(

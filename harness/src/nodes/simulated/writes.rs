@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::kubelet::{self, Happening};
 use crate::nodes::write::{NodeWrite, volume_for};
-use crate::spec::{Kubelet, LANE_LABEL, POOL_LABEL, Verb};
+use crate::spec::{Kubelet, LANE_LABEL, POOL_LABEL, Verb, is_terminating};
 
 pub fn bind(pod: &Value, node: &str) -> NodeWrite {
     let binding = json!({
@@ -40,8 +40,8 @@ pub fn finish_deletion(pod: &Value) -> NodeWrite {
 
 /// Takes a claim one step towards being bound to a volume of its own.
 pub fn bind_claim(lane: &str, claim: &Value) -> Vec<NodeWrite> {
-    let (metadata, spec) = (&claim["metadata"], &claim["spec"]);
-    if claim["status"]["phase"] == "Bound" || !metadata["deletionTimestamp"].is_null() {
+    let spec = &claim["spec"];
+    if claim["status"]["phase"] == "Bound" || is_terminating(claim) {
         return Vec::new();
     }
     let (mut volume, capacity) = (volume_for(lane, claim), &spec["resources"]["requests"]);
