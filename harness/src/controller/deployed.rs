@@ -19,6 +19,7 @@ use super::{ControllerError, Exit, Launch, Log, Metrics, Readiness, admission};
 use crate::cluster::Api;
 use crate::history::Actor;
 use crate::manifests::Deployment;
+use crate::nodes::holds;
 use crate::spec::{Signal, items};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -196,13 +197,13 @@ impl Deployed {
 }
 
 fn unreadiness(pod: &Value) -> Option<String> {
-    let conditions = || items(&pod["status"]["conditions"]);
-    if conditions().any(|condition| condition["type"] == "Ready" && condition["status"] == "True") {
+    if holds(pod, "Ready") {
         return None;
     }
     let waiting =
         items(&pod["status"]["containerStatuses"]).map(|status| &status["state"]["waiting"]);
-    let unmet = conditions().filter(|condition| condition["status"] == "False");
+    let unmet =
+        items(&pod["status"]["conditions"]).filter(|condition| condition["status"] == "False");
     let why = waiting.chain(unmet).find_map(|state| {
         Some(format!(
             "{}: {}",

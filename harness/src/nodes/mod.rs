@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use self::pod::disruption;
+pub use self::pod::{disruption, holds};
 pub use self::queue::Move;
 use self::queue::Queue;
 pub use self::simulated::Simulated;

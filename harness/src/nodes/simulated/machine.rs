@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::nodes::{Move, NodeWrite};
-use crate::spec::{Breakage, HOST_LABEL, MACHINE, Machine, Power, Verb, items};
+use crate::nodes::{Move, NodeWrite, holds};
+use crate::spec::{Breakage, HOST_LABEL, MACHINE, Machine, Power, Verb};
 
 pub fn next_move(node: &Value) -> Option<Move> {
-    let mut conditions = items(&node["status"]["conditions"]);
-    let is_up = conditions.any(|one| one["type"] == "Ready" && one["status"] == "True");
+    let is_up = holds(node, "Ready");
     match (Machine::of(node)?.ok()?.power, is_up) {
         (Power::On | Power::Reboot, false) => Some(Move::Ready),
         (Power::Off | Power::Reboot, true) => Some(Move::FinishDeletion),
