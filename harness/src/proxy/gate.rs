@@ -82,7 +82,7 @@ struct State {
 pub struct Gate {
     sink: Sink,
     state: Mutex<State>,
-    /// Taken by each write while a crash is armed, so that none lands after the chosen one.
+    /// Taken by each request while a crash is armed, so that no write lands after the chosen one.
     pub(super) turn: tokio::sync::Mutex<()>,
     in_flight: Arc<AtomicUsize>,
     undelivered: Arc<AtomicUsize>,
@@ -128,7 +128,7 @@ impl Gate {
         std::mem::take(&mut state.healed).cancel();
     }
 
-    /// Refuses every request from now on, as if the controller had crashed at this step.
+    /// Refuses every request that a fault could hit, as if the controller had crashed at this step.
     pub fn fence(&self, step: usize) {
         self.state.lock().crashed_at = Some(step);
     }

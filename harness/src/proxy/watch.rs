@@ -63,8 +63,8 @@ impl Watches {
         self.0.send_modify(|faults| faults.impairments.clear());
     }
 
-    /// Ends a session's watches, and what impaired them. Clients back off before they watch again,
-    /// so this waits up to `patience` for that. Says whether there was a watch to end.
+    /// Ends a session's watches, and the impairments of just this `target`. Clients back off before
+    /// they watch again, so this waits up to `patience` for that. Says whether there was a watch to end.
     pub async fn end(
         &self,
         session: &Session,
