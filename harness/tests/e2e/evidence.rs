@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use rstest::rstest;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::reference::CONTROLLER;
 use crate::support::{PLAIN_UPDATE, Project, Ran};
@@ -55,7 +55,7 @@ fn a_report_names_the_build_and_what_was_not_covered() {
     let project = Project::new();
     let run = format!("run --profile deployment --filter {PLAIN_UPDATE}");
     project.run(&format!("{run} --out plain")).exits(0);
-    let plain: Value = serde_json::from_str(&project.shell("cat plain/report.json")).unwrap();
+    let plain = project.report_in("plain");
     let build = &plain["provenance"]["controller"];
     let program = build["program"].as_str().unwrap();
     let checksum = project.shell(&format!("sha256sum '{program}'"));

@@ -94,8 +94,7 @@ fn shards_share_out_the_tries_and_find_nothing_in_a_clean_controller() {
             "explore --profile reference --suite own --try lost-reply --try lag --shard {index}/2 --out part{index}"
         );
         project.run(&line).exits(0).says("0 left over; 0 findings");
-        let report = std::fs::read_to_string(project.path(&format!("part{index}/report.json")));
-        let report: serde_json::Value = serde_json::from_str(&report.unwrap()).unwrap();
+        let report = project.report_in(&format!("part{index}"));
         tried += report["explored"]["tries"]["lost-reply"]["tried"]
             .as_u64()
             .unwrap();

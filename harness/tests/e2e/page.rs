@@ -25,7 +25,7 @@ fn large_report(project: &Project) {
     project
         .run("run --profile deployment --suite mine --shard 1/1 --out one")
         .exits(1);
-    let mut report: Value = serde_json::from_str(&project.shell("cat one/report.json")).unwrap();
+    let mut report = project.report_in("one");
     let mut cases = report["cases"].as_array().unwrap().iter();
     let failed = cases
         .find(|case| case["outcome"] == "failed")

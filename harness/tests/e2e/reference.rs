@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use rstest::rstest;
-use serde_json::Value;
 
 use crate::support::{Project, Ran, assert_generated, in_repository, repository_file};
 
@@ -176,10 +175,7 @@ fn each_defect_is_caught_by_the_scenario_and_rule_named_for_it(#[case] workers: 
     let mut missed = Vec::new();
     for (number, (run, share)) in runs.into_iter().zip(&shares).enumerate() {
         Ran::from(run.wait_with_output().unwrap()).exits(1);
-        let report =
-            std::fs::read_to_string(project.path(&format!("share{number}-out/report.json")))
-                .unwrap();
-        let report: Value = serde_json::from_str(&report).unwrap();
+        let report = project.report_in(&format!("share{number}-out"));
         for Row {
             defect,
             stem,

@@ -114,7 +114,13 @@ impl Project {
     }
 
     pub fn report(&self) -> Value {
-        serde_json::from_str(&self.read("report.json")).unwrap()
+        self.report_in("rollcheck-results")
+    }
+
+    /// The report of a run that was given `--out`.
+    pub fn report_in(&self, folder: &str) -> Value {
+        let text = std::fs::read_to_string(self.path(folder).join("report.json")).unwrap();
+        serde_json::from_str(&text).unwrap()
     }
 
     /// The `suite/name` of each case with this outcome.
