@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::reference::CONTROLLER;
 use crate::support::Project;
 
 pub const KEPT: &str = "--cluster kind --keep";
@@ -29,7 +30,7 @@ impl Project {
 
     /// Packs the reference controller with the libraries that it loads.
     pub fn build_reference_image(&self) -> &'static str {
-        let program = env!("CARGO_BIN_EXE_rollcheck").to_owned() + "-reference";
+        let program = CONTROLLER.display();
         self.shell(&format!(
             r#"mkdir root; cp '{program}' root/manager
             for file in $(ldd root/manager | grep -o '/[^ ]*'); do install -D "$file" "root$file"; done

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use rstest::rstest;
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, repository_file};
 
 const UPDATE: &str = "legacy-compatibility/update[strategy=recreate]";
 const KUSTOMIZED: &str = "
@@ -22,7 +22,7 @@ fn project(rest: &str) -> Project {
         ("crd.yaml", ["config", "chart/crds"]),
         ("webhooks.yaml", ["config", "chart/templates"]),
     ] {
-        let text = std::fs::read_to_string(root.join("fixtures/reference").join(name)).unwrap();
+        let text = repository_file(&format!("fixtures/reference/{name}"));
         for folder in folders {
             project.write(&format!("checkout/{folder}/{name}"), &text);
         }

@@ -1,10 +1,9 @@
 //! `init` and `doctor`: from a CRD to a profile that works, and the mistakes on the way.
 
-use std::path::Path;
-
 use rstest::rstest;
 
-use crate::support::{Project, Ran};
+use crate::reference::CONTROLLER;
+use crate::support::{Project, Ran, repository_file};
 
 /// The keys that the doctor calls wrong.
 fn wrong(ran: &Ran) -> Vec<&str> {
@@ -124,8 +123,8 @@ spec:
 
 fn checkout() -> Project {
     let project = Project::new();
-    let crd = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/reference/crd.yaml");
-    project.write("config/crd.yaml", &std::fs::read_to_string(crd).unwrap());
+    let crd = repository_file("fixtures/reference/crd.yaml");
+    project.write("config/crd.yaml", &crd);
     project.write("sample.yaml", SAMPLE);
     project
 }
@@ -137,9 +136,8 @@ fn a_draft_runs_as_it_is_and_the_doctor_finds_its_one_wrong_guess() {
         .run("init --crd config --sample sample.yaml")
         .exits(0)
         .says("rollcheck doctor --profile profile.yaml");
-    let program = Path::new(env!("CARGO_BIN_EXE_rollcheck")).with_file_name("rollcheck-reference");
     let mut doctor = project.command("doctor --profile profile.yaml --controller-bin");
-    let ran: Ran = doctor.arg(program).output().unwrap().into();
+    let ran: Ran = doctor.arg(&*CONTROLLER).output().unwrap().into();
     // The CRD has the field, but only another method heeds it.
     assert_eq!(wrong(&ran), ["features.max-surge"], "{}", ran.text);
 }
