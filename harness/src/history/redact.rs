@@ -91,6 +91,25 @@ impl Redactor {
         mask_tokens(text);
     }
 
+    /// Tells whether some JSON may hold anything to mask.
+    fn suspicion(&self) -> impl Fn(&str) -> bool {
+        let signs = self.secrets.iter().map(|secret| escaped(secret));
+        let signs = signs.chain([BEARER, WEB_TOKEN, "\"Secret\""].map(str::to_owned));
+        let signs: Vec<String> = signs.collect();
+        move |text| signs.iter().any(|sign| text.contains(sign))
+    }
+
+    /// Whether masking may change anything that a rule can read.
+    pub fn may_alter(&self, history: &History) -> bool {
+        let is_suspect = self.suspicion();
+        history.entries.iter().any(|entry| match &entry.event {
+            Event::Change(change) => change.kind != "Secret" && is_suspect(change.object.text()),
+            Event::Saved(values) => values.values().any(|value| is_suspect(&value.to_string())),
+            Event::Answered { denied: Some(text) } => is_suspect(&escaped(text)),
+            _ => false,
+        })
+    }
+
     pub fn history(&self, history: &mut History) {
         for step in history.header.scenario["steps"]
             .as_array_mut()
@@ -104,11 +123,7 @@ impl Redactor {
             objects.for_each(|write| self.write(write));
         }
         mask_secrets(&mut history.header.profile);
-        // As they stand in an object's text.
-        let signs = self.secrets.iter().map(|secret| escaped(secret));
-        let signs = signs.chain([BEARER, WEB_TOKEN, "\"Secret\""].map(str::to_owned));
-        let signs: Vec<String> = signs.collect();
-        let is_suspect = |text: &str| signs.iter().any(|sign| text.contains(sign));
+        let is_suspect = self.suspicion();
         for entry in &mut history.entries {
             match &mut entry.event {
                 Event::Change(change) if is_suspect(change.object.text()) => {

@@ -10,6 +10,7 @@ mod execute;
 mod installation;
 mod jobs;
 mod lane;
+mod masking;
 pub mod output;
 mod pace;
 mod pause;

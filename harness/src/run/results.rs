@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::lane::Finished;
+use super::masking::mask;
 use super::output::Output;
 use super::plan::Plan;
 use super::scheduler::{Director, Progress};
@@ -124,8 +125,7 @@ impl Results<'_> {
         let mut redactor = self.redactor.lock();
         redactor.learn_secrets(&history.header.scenario);
         redactor.text(&mut log);
-        // Before it is judged, so that `check` later judges the very same.
-        redactor.history(&mut history);
+        mask(&redactor, &mut history);
         Evidence { history, log }
     }
 

@@ -220,3 +220,27 @@ controller:
     let history = project.read("scenarios/restart-recovery/crash-during-update.rolling.when-after.write-takes-down/history.jsonl");
     assert!(history.contains(r#""actor":"child","verb":"delete","resource":"pods""#));
 }
+
+#[rstest::rstest]
+#[case::a_false_alarm("==")]
+#[case::a_false_pass("!=")]
+fn a_verdict_that_masking_would_change_is_withheld(#[case] operator: &str) {
+    let project = Project::new();
+    let scenario = format!(
+        "version: 1
+title: t
+strategies: [rolling]
+steps:
+  - apply: {{object: {{apiVersion: v1, kind: Secret, metadata: {{name: s}}, stringData: {{user: walrus}}}}}}
+  - apply: {{object: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {{pet: walrus}}}}}}
+  - create: {{replicas: 1}}
+  - until: done
+  - expect: objects('ConfigMap').all(map, map.data.pet {operator} 'wal' + 'rus')
+"
+    );
+    project.write("own/one.yaml", &scenario);
+    project
+        .run("run --profile deployment --suite own")
+        .exits(3)
+        .says("masking a Secret's value changes the verdict");
+}

@@ -162,7 +162,12 @@ impl Lane<'_> {
 
 /// A verdict needs a whole deadline with no stall. Other lanes can cause stalls for as long as
 /// they run, so the limit counts from `patient`, when they have got no further.
-fn past_stalls(due: Instant, patient: Instant, stall: Option<Instant>, deadline: Duration) -> Instant {
+fn past_stalls(
+    due: Instant,
+    patient: Instant,
+    stall: Option<Instant>,
+    deadline: Duration,
+) -> Instant {
     let calm = stall.map_or(due, |stall| stall + deadline);
     calm.clamp(due, patient + deadline * MOST_STALLED_DEADLINES)
 }
