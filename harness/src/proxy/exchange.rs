@@ -40,6 +40,7 @@ impl Exchange {
         }
         if self.session.actor == Actor::Child
             && !self.target.is_dry_run
+            && !request.is_chatter()
             && let Some(gate) = &gate
             && let Some((step, code)) = gate.refusal_for_child(&self.target)
         {
@@ -69,7 +70,7 @@ impl Exchange {
             None
         };
         // What a dead controller asks for is not part of the history.
-        if gate.crashed_at().is_some() {
+        if gate.has_crashed() {
             return refusal(503, GONE);
         }
         let healed = gate.healed();
@@ -99,14 +100,14 @@ impl Exchange {
                     .await;
                 ticket = gate.request_ticket();
                 turn = Some(gate.turn.lock().await);
-                if gate.crashed_at().is_some() || self.session.ended.is_cancelled() {
+                if gate.has_crashed() || self.session.ended.is_cancelled() {
                     return refusal(503, GONE);
                 }
             }
             _ => {}
         }
         let response = self.send(self.head.clone()).await;
-        let response = self.afterwards(gate, decision, response).await;
+        let response = self.afterwards(gate, &decision, response).await;
         drop(turn);
         if let Decision::Hit {
             step,
@@ -153,10 +154,10 @@ impl Exchange {
     async fn afterwards(
         &self,
         gate: &Gate,
-        decision: Decision,
+        decision: &Decision,
         response: Response<Bytes>,
     ) -> Response<Bytes> {
-        match decision {
+        match *decision {
             _ if !response.status().is_success() => gate.undo(decision),
             Decision::Hit {
                 step,
@@ -197,7 +198,9 @@ impl Exchange {
                     "a fault could not judge `{}`: {problem}",
                     self.request()
                 )));
-                Decision::Pass
+                Decision::Pass {
+                    skipped: Vec::new(),
+                }
             }))
     }
 

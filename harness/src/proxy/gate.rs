@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::target::Target;
+use super::watch::WatchTarget;
 use crate::history::Event;
 use crate::spec::{Moment, Verb};
 
@@ -63,19 +64,25 @@ pub struct Fault {
 }
 
 /// What the faults make of one request.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, PartialEq, Eq)]
 pub(super) enum Decision {
-    Pass,
-    Skipped { step: usize },
-    Hit { step: usize, effect: FaultEffect },
+    /// With the steps of the faults that have counted it towards their `skip`.
+    Pass {
+        skipped: Vec<usize>,
+    },
+    Hit {
+        step: usize,
+        effect: FaultEffect,
+    },
 }
 
 #[derive(Default)]
 struct State {
     faults: Vec<Fault>,
     fired: Vec<usize>,
-    crashed_at: Option<usize>,
-    watch_step: Option<usize>,
+    has_crashed: bool,
+    /// The steps whose watch faults have yet to delay an event of this lane.
+    watch_steps: Vec<(usize, WatchTarget)>,
     healed: CancellationToken,
 }
 
@@ -128,19 +135,25 @@ impl Gate {
         std::mem::take(&mut state.healed).cancel();
     }
 
-    /// Refuses every request that a fault could hit, as if the controller had crashed at this step.
-    pub fn fence(&self, step: usize) {
-        self.state.lock().crashed_at = Some(step);
+    /// A fault that has ended must not be credited with a later one's delay.
+    pub fn forget_watch_faults(&self, ended: &WatchTarget) {
+        let steps = &mut self.state.lock().watch_steps;
+        steps.retain(|(_, target)| *ended != WatchTarget::All && target != ended);
+    }
+
+    /// Refuses every request that a fault could hit, as if the controller had crashed.
+    pub fn fence(&self) {
+        self.state.lock().has_crashed = true;
     }
 
     /// Lets writes through again, once the controller that crashed is gone.
     pub fn reopen(&self) {
-        self.state.lock().crashed_at = None;
+        self.state.lock().has_crashed = false;
     }
 
-    /// Credits this step when one of the lane's events is next delayed.
-    pub fn expect_watch_fault(&self, step: usize) {
-        self.state.lock().watch_step = Some(step);
+    /// Credits this step when one of the lane's events is next delayed on that watch.
+    pub fn expect_watch_fault(&self, step: usize, target: WatchTarget) {
+        self.state.lock().watch_steps.push((step, target));
     }
 
     /// Whether a request is under way. Held ones are not.
@@ -160,8 +173,9 @@ impl Gate {
         Ticket::new(&self.in_flight)
     }
 
-    pub(super) fn event_ticket(&self) -> Ticket {
-        if let Some(step) = self.state.lock().watch_step.take() {
+    pub(super) fn event_ticket(&self, resource: &str) -> Ticket {
+        let is_due = |(_, target): &mut (usize, WatchTarget)| target.covers(resource);
+        for (step, _) in self.state.lock().watch_steps.extract_if(.., is_due) {
             self.report(Event::Fired(step));
         }
         Ticket::new(&self.undelivered)
@@ -175,13 +189,13 @@ impl Gate {
             .any(|fault| matches!(fault.effect, FaultEffect::Crash(_)))
     }
 
-    pub(super) fn crashed_at(&self) -> Option<usize> {
-        self.state.lock().crashed_at
+    pub(super) fn has_crashed(&self) -> bool {
+        self.state.lock().has_crashed
     }
 
     pub(super) fn crash(&self, step: usize, point: String) {
         let mut state = self.state.lock();
-        state.crashed_at = Some(step);
+        state.has_crashed = true;
         state.faults.retain(|fault| fault.step != step);
         self.report(Event::Fired(step));
         self.report(Event::Crashed(point));
@@ -205,9 +219,8 @@ impl Gate {
         target: &Target,
         body: Option<&(Value, Value)>,
     ) -> Result<Decision, String> {
-        for fault in self
-            .state
-            .lock()
+        let (mut state, mut skipping) = (self.state.lock(), Vec::new());
+        for fault in state
             .faults
             .iter_mut()
             .filter(|fault| fault.times != Some(0))
@@ -222,8 +235,7 @@ impl Gate {
                 };
             }
             if matches && fault.skip > 0 {
-                fault.skip -= 1;
-                return Ok(Decision::Skipped { step: fault.step });
+                skipping.push(fault);
             } else if matches {
                 fault.times = fault.times.map(|times| times - 1);
                 return Ok(Decision::Hit {
@@ -232,7 +244,12 @@ impl Gate {
                 });
             }
         }
-        Ok(Decision::Pass)
+        let skip = |fault: &mut Fault| {
+            fault.skip -= 1;
+            fault.step
+        };
+        let skipped = skipping.into_iter().map(skip).collect();
+        Ok(Decision::Pass { skipped })
     }
 
     /// The step and the code with which a child controller's write is refused, if it is.
@@ -255,11 +272,11 @@ impl Gate {
     }
 
     /// Takes back the count of a write that the API server turned down, as it never happened.
-    pub(super) fn undo(&self, decision: Decision) {
+    pub(super) fn undo(&self, decision: &Decision) {
         for fault in &mut self.state.lock().faults {
             match decision {
-                Decision::Skipped { step } if step == fault.step => fault.skip += 1,
-                Decision::Hit { step, .. } if step == fault.step => {
+                Decision::Pass { skipped } if skipped.contains(&fault.step) => fault.skip += 1,
+                Decision::Hit { step, .. } if *step == fault.step => {
                     fault.times = fault.times.map(|times| times + 1);
                 }
                 _ => {}
@@ -277,6 +294,68 @@ impl Gate {
         if is_counted || !state.fired.contains(&step) {
             state.fired.push(step);
             self.report(Event::Fired(step));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{Receiver, channel};
+
+    use super::*;
+
+    fn gate() -> (Gate, Receiver<Event>) {
+        let (sender, events) = channel();
+        (
+            Gate::new(Arc::new(move |event| drop(sender.send(event)))),
+            events,
+        )
+    }
+
+    #[test]
+    fn a_write_that_one_fault_skips_is_still_seen_by_the_next() {
+        let ((gate, _), refusal) = (gate(), FaultEffect::Refuse(500));
+        for (step, effect, skip) in [(0, FaultEffect::Crash(Moment::After), 2), (1, refusal, 1)] {
+            gate.arm(Fault {
+                step,
+                patterns: vec![Pattern::default()],
+                effect,
+                skip,
+                times: Some(1),
+            });
+        }
+        let uri = "/api/v1/namespaces/a/pods".parse().unwrap();
+        let target = Target::of(&http::Method::POST, &uri).unwrap();
+        let decide = || gate.decide(&target, None).unwrap();
+        gate.undo(&decide());
+        assert_eq!(
+            decide(),
+            Decision::Pass {
+                skipped: vec![0, 1]
+            }
+        );
+        assert_eq!(
+            decide(),
+            Decision::Hit {
+                step: 1,
+                effect: refusal
+            }
+        );
+        assert_eq!(decide(), Decision::Pass { skipped: vec![0] });
+        assert!(matches!(decide(), Decision::Hit { step: 0, .. }));
+    }
+
+    #[test]
+    fn a_delayed_event_is_credited_to_the_faults_on_its_own_watch() {
+        let (gate, events) = gate();
+        let watch = |resource: &str| WatchTarget::Resource(resource.to_owned());
+        gate.expect_watch_fault(0, watch("pods"));
+        gate.forget_watch_faults(&WatchTarget::All);
+        gate.expect_watch_fault(1, watch("pods"));
+        gate.expect_watch_fault(2, watch("sets"));
+        for (resource, step) in [("pods", 1), ("sets", 2)] {
+            drop(gate.event_ticket(resource));
+            assert_eq!(events.try_iter().collect::<Vec<_>>(), [Event::Fired(step)]);
         }
     }
 }

@@ -69,6 +69,8 @@ impl Target {
     pub fn with_body(mut self, body: &[u8]) -> Self {
         if (self.verb, self.resource.as_str()) == (Verb::Create, "nodes") {
             self.new_node = name_of(&gist(body)).into();
+        } else if matches!(self.verb, Verb::Delete | Verb::DeleteCollection) && !body.is_empty() {
+            self.is_dry_run = asks_for_dry_run(body);
         }
         self
     }
@@ -99,6 +101,16 @@ impl Target {
     }
 }
 
+/// A deletion that has options in its body ignores those in its query.
+fn asks_for_dry_run(options: &[u8]) -> bool {
+    /// Field 5 of `DeleteOptions`, with its only value.
+    const IN_PROTOBUF: &[u8] = b"\x2a\x03All";
+    serde_json::from_slice::<serde_json::Value>(options).map_or_else(
+        |_| memchr::memmem::find(options, IN_PROTOBUF).is_some(),
+        |options| options["dryRun"][0].is_string(),
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
@@ -125,5 +137,20 @@ mod tests {
                 .map(|t| (t.verb, t.resource.as_str(), t.lane())),
             expected
         );
+    }
+
+    #[rstest]
+    #[case("?dryRun=All", b"", true)]
+    #[case("", br#"{"dryRun": ["All"]}"#, true)]
+    #[case("", b"k8s\0\x12\x05\x2a\x03All", true)]
+    #[case("?dryRun=All", b"{}", false)]
+    fn a_deletion_can_be_a_dry_run(
+        #[case] query: &str,
+        #[case] body: &[u8],
+        #[case] expected: bool,
+    ) {
+        let uri = format!("/api/v1/namespaces/a/pods/p{query}");
+        let target = Target::of(&Method::DELETE, &uri.parse().unwrap()).unwrap();
+        assert_eq!(target.with_body(body).is_dry_run, expected);
     }
 }

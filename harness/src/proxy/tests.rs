@@ -184,7 +184,7 @@ async fn protobuf_passes_and_is_read(mut bench: Bench) {
     send("DELETE", &path, json!({})).await;
     assert_eq!(recorded().await.uid, created.uid);
 
-    bench.gate.expect_watch_fault(7);
+    bench.gate.expect_watch_fault(7, WatchTarget::All);
     bench
         .proxy
         .watches()
@@ -310,7 +310,7 @@ async fn a_frozen_watch_expires_without_its_events(mut bench: Bench) {
         WatchTarget::Resource("configmaps".into())
     });
     let delivered = bench.watch().await;
-    bench.gate.expect_watch_fault(7);
+    bench.gate.expect_watch_fault(7, WatchTarget::All);
     watches.impair(target(), Impairment::Frozen);
     bench.admin.create(MAPS, &map("unseen")).await.unwrap();
     assert_eq!(bench.events.recv().await, Some(Event::Fired(7)));

@@ -24,7 +24,7 @@ pub enum WatchTarget {
 }
 
 impl WatchTarget {
-    fn covers(&self, resource: &str) -> bool {
+    pub(super) fn covers(&self, resource: &str) -> bool {
         matches!(self, Self::All) || matches!(self, Self::Resource(own) if own == resource)
     }
 }
@@ -209,6 +209,6 @@ impl Relay {
 
     fn ticket_for(&self, event: &[u8]) -> Option<Ticket> {
         let gate = self.shared.gate(&self.framing.lane_of(event)?)?;
-        Some(gate.event_ticket())
+        Some(gate.event_ticket(&self.resource))
     }
 }

@@ -188,7 +188,11 @@ impl Rollout {
         let Some((from, Disruption::Stop(_))) = disruptions.first() else {
             return false;
         };
-        let until = disruptions.get(1).map_or(*from, |(step, _)| *step);
+        let is_start = |(_, next): &&(usize, Disruption)| matches!(next, Disruption::Start(_));
+        let until = disruptions
+            .iter()
+            .find(is_start)
+            .map_or(*from, |(step, _)| *step);
         let is_written_to = scenario.steps[*from..until]
             .iter()
             .any(|step| step.denial().is_some() || matches!(step, Step::Break(_)));

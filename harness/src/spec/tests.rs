@@ -308,3 +308,22 @@ fn names_are_checked_against_the_profile(#[case] more: &str, #[case] message: &s
         message,
     );
 }
+
+#[rstest]
+#[case("stop, update: v2, restart", true)]
+#[case::past_a_watch_fault("stop, freezeWatch: units, update: v2, restart", true)]
+#[case("stop, restart, update: v2", false)]
+fn a_stop_leaves_the_webhooks_up_for_any_write_before_the_next_start(
+    #[case] steps: &str,
+    #[case] expected: bool,
+) {
+    let text = "version: 1\nname: mine\nextends: base\ncontroller: {webhooks: {}}";
+    let rollout = profile(text, &[]).unwrap().rollouts().next().unwrap();
+    let steps = format!("[create: {{replicas: 1}}, until: done, {steps}]");
+    let text = format!("{{version: 1, title: t, steps: {steps}}}");
+    let scenario = variants(&text).unwrap().remove(0).scenario;
+    assert_eq!(
+        rollout.must_fence(&scenario, &scenario.disruptions()),
+        expected
+    );
+}

@@ -133,15 +133,19 @@ impl Lane<'_> {
     }
 
     /// Waits for the rest of the wave, and then for the disruption to be made.
-    pub(super) async fn join(&mut self, disruption: &Disruption) -> Result<(), Stop> {
+    pub(super) async fn join(
+        &mut self,
+        (step, disruption): &(usize, Disruption),
+    ) -> Result<(), Stop> {
+        let target = self.watch_target(disruption.watch());
         if matches!(disruption, Disruption::Lag(..) | Disruption::Freeze(_)) {
-            self.gate.expect_watch_fault(self.step);
+            self.gate.expect_watch_fault(*step, target.clone());
         }
         // The marks below must sort before whatever the disruption leads to.
         self.journal.drain()?;
         let (reply, done) = oneshot::channel();
         let _ = self.link.arrivals.send(Arrival {
-            target: self.watch_target(disruption.watch()),
+            target: target.clone(),
             reply,
         });
         let took_effect = done
@@ -158,11 +162,15 @@ impl Lane<'_> {
             }
             Disruption::Lag(..) => {}
             Disruption::Freeze(watch) => self.frozen.push(watch.clone()),
-            Disruption::HealWatches => self.frozen.clear(),
+            Disruption::HealWatches => {
+                self.gate.forget_watch_faults(&target);
+                self.frozen.clear();
+            }
             Disruption::Drop(watch) | Disruption::Expire(watch) => {
+                self.gate.forget_watch_faults(&target);
                 self.frozen.retain(|frozen| frozen != watch);
                 if took_effect {
-                    self.journal.record(Event::Fired(self.step))?;
+                    self.journal.record(Event::Fired(*step))?;
                 }
             }
         }
@@ -172,7 +180,7 @@ impl Lane<'_> {
 
     /// Stops the controller for this lane alone, and leaves its process to serve its webhooks.
     pub(super) async fn fence(&mut self) -> Result<(), Stop> {
-        self.gate.fence(self.step);
+        self.gate.fence();
         while self.gate.has_requests_in_flight() {
             self.journal
                 .listen(Instant::now() + self.stage.pace.window())

@@ -6,13 +6,13 @@ use super::wait::Goal;
 use super::{Lane, Stop};
 use crate::history::Event;
 use crate::nodes::Move;
-use crate::spec::Step;
+use crate::spec::{Disruption, Step};
 
 impl Lane<'_> {
     pub(super) async fn play(&mut self) -> Result<(), Stop> {
         self.prepare().await?;
         let (scenario, disruptions) = (self.scenario, self.scenario.disruptions());
-        let mut postponed = None;
+        let mut postponed = Vec::new();
         for index in 0..=scenario.steps.len() {
             self.step = index;
             self.journal.record(Event::Step(index))?;
@@ -20,7 +20,7 @@ impl Lane<'_> {
             if let Some(step) = scenario.steps.get(index) {
                 self.take(step).await?;
             }
-            for (position, (_, disruption)) in disruptions
+            for (position, due) in disruptions
                 .iter()
                 .enumerate()
                 .filter(|(_, (step, _))| *step == index)
@@ -28,11 +28,14 @@ impl Lane<'_> {
                 // The process then stays until just before its next start.
                 if self.rollout.must_fence(scenario, &disruptions[position..]) {
                     self.fence().await?;
-                    postponed = Some(disruption);
-                    continue;
-                }
-                for due in postponed.take().into_iter().chain([disruption]) {
-                    self.join(due).await?;
+                    postponed.push(due);
+                } else if postponed.is_empty() || matches!(due.1, Disruption::Start(_)) {
+                    for due in postponed.drain(..).chain([due]) {
+                        self.join(due).await?;
+                    }
+                } else {
+                    // The wave takes its disruptions in order.
+                    postponed.push(due);
                 }
             }
         }
