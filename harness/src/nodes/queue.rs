@@ -24,6 +24,13 @@ struct Waiting {
     is_kept_before_restart: bool,
 }
 
+impl Waiting {
+    /// A restart is the first half of getting ready, so what was decided for it still holds.
+    fn goes_on_with(&self, next: Option<Move>) -> bool {
+        next == Some(self.next) || (self.next, next) == (Move::Restart, Some(Move::Ready))
+    }
+}
+
 struct Keeping {
     step: usize,
     kept: Move,
@@ -55,13 +62,13 @@ impl Queue {
 
     /// Says what a pod waits for now. It keeps its place for as long as that stays the same.
     pub fn set(&mut self, uid: &str, version: Option<&str>, next: Option<Move>, is_kept: bool) {
+        self.retag(uid, version, next);
         let earlier = self.places.get(uid).and_then(|at| self.waiting.get(at));
         if earlier.map(|waiting| waiting.next) == next {
             return;
         }
-        // A restart is the first half of getting ready, so what was decided for it still holds.
         let decided = earlier
-            .filter(|waiting| waiting.next == Move::Restart && next == Some(Move::Ready))
+            .filter(|waiting| waiting.goes_on_with(next))
             .map(|waiting| waiting.is_kept);
         if let Some(place) = self.places.remove(uid) {
             self.waiting.remove(&place);
@@ -83,6 +90,29 @@ impl Queue {
                 .map_or(0, |(last, _)| last + 1);
             self.places.insert(uid.to_owned(), place);
             self.waiting.insert(place, waiting);
+        }
+    }
+
+    /// A pod can be updated in place while it waits. Steps that name no version have counted it already.
+    fn retag(&mut self, uid: &str, version: Option<&str>, next: Option<Move>) {
+        let waiting = self.places.get(uid).and_then(|at| self.waiting.get_mut(at));
+        let is_retagged = |waiting: &&mut Waiting| {
+            waiting.goes_on_with(next)
+                && waiting
+                    .version
+                    .as_deref()
+                    .zip(version)
+                    .is_some_and(|(old, new)| old != new)
+        };
+        if let Some(waiting) = waiting.filter(is_retagged) {
+            waiting.version = version.map(str::to_owned);
+            for keeping in self
+                .keeping
+                .iter_mut()
+                .filter(|one| one.choice.version.is_some())
+            {
+                keeping.consider(waiting, &mut self.fired);
+            }
         }
     }
 
@@ -180,5 +210,26 @@ mod tests {
         assert_eq!(queue.free(Order::Oldest).count(), free);
         queue.release();
         assert_eq!(queue.free(Order::Oldest).count(), 1);
+    }
+
+    #[test]
+    fn a_pod_that_is_updated_again_before_its_restart_is_kept_at_its_new_version() {
+        let mut queue = Queue::new(1);
+        let choice = Keep {
+            version: Some("v3".into()),
+            skip: 0,
+            count: None,
+            before_restart: false,
+        };
+        queue.keep(0, Move::Ready, choice);
+        for (version, next) in [
+            ("v2", Move::Restart),
+            ("v3", Move::Restart),
+            ("v3", Move::Ready),
+        ] {
+            queue.set("pod", Some(version), Some(next), false);
+        }
+        assert_eq!(queue.free(Order::Oldest).count(), 0);
+        assert_eq!(queue.fired, [0]);
     }
 }
