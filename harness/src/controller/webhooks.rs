@@ -76,7 +76,21 @@ pub fn second_invocation(configuration: &Value) -> Option<Value> {
     copy["metadata"] =
         json!({"name": format!("{}{AGAIN}", configuration["metadata"]["name"].as_str()?)});
     for webhook in copy["webhooks"].as_array_mut()? {
-        webhook["namespaceSelector"]["matchLabels"] = json!({TWICE_LABEL: "true"});
+        webhook["namespaceSelector"]["matchLabels"][TWICE_LABEL] = "true".into();
     }
     Some(copy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_invocation_selects_no_more_than_the_first() {
+        let webhook = json!({"clientConfig": {"caBundle": ""}, "namespaceSelector": {"matchLabels": {"a": "b"}}});
+        let first = json!({"kind": KINDS[0], "metadata": {"name": "n"}, "webhooks": [webhook]});
+        let second = second_invocation(&first).unwrap();
+        let labels = &second["webhooks"][0]["namespaceSelector"]["matchLabels"];
+        assert_eq!(*labels, json!({"a": "b", TWICE_LABEL: "true"}));
+    }
 }
