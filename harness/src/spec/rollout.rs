@@ -242,7 +242,7 @@ impl Rollout {
         kinds
     }
 
-    /// The kinds that the profile's readings of a workload look at.
+    /// The kinds that the profile's readings of a workload, and its conditions, look at.
     pub fn kinds_read(&self) -> BTreeSet<&str> {
         let caught_up = self.profile.status.caught_up.as_deref();
         let readings = self
@@ -250,7 +250,11 @@ impl Rollout {
             .chain(caught_up)
             .chain(&self.promises.surge_count);
         let live = self.profile.live.iter().flat_map(|live| live.spec.kinds());
-        readings.flat_map(Expression::kinds).chain(live).collect()
+        let conditions = self.always.iter().filter_map(Invariant::condition);
+        let kinds = readings.flat_map(Expression::kinds).chain(live);
+        kinds
+            .chain(conditions.flat_map(Expression::kinds))
+            .collect()
     }
 
     /// Whether the reading of the status looks at objects of this kind.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::error::suggest;
-use super::expression::{Condition, Expression};
+use super::expression::{Condition, Expression, scope};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
@@ -55,6 +55,15 @@ impl Rule {
 pub enum Invariant {
     Rule(Rule),
     Condition(Condition),
+}
+
+impl Invariant {
+    pub fn condition(&self) -> Option<&Expression<scope::Lane>> {
+        match self {
+            Self::Condition(condition) => Some(condition),
+            Self::Rule(_) => None,
+        }
+    }
 }
 
 impl TryFrom<String> for Invariant {

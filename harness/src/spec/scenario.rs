@@ -161,10 +161,7 @@ impl Scenario {
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression<scope::Lane>> {
-        let always = self.always.iter().filter_map(|invariant| match invariant {
-            Invariant::Condition(condition) => Some(&**condition),
-            Invariant::Rule(_) => None,
-        });
+        let always = self.always.iter().filter_map(Invariant::condition);
         always.chain(self.steps.iter().flat_map(Step::expressions))
     }
 

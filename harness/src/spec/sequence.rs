@@ -94,16 +94,24 @@ impl Walk<'_> {
         let mut patches = versions
             .clone()
             .flat_map(|version| version.split('+').skip(1))
-            .chain(expressions.iter().flat_map(|e| e.fields_of("tracks")));
+            .chain(
+                expressions
+                    .iter()
+                    .flat_map(|e| e.patches().chain(e.fields_of("tracks"))),
+            );
         if let Some(patch) = patches.find(|patch| !self.patches.contains(patch)) {
             return Err(format!(
                 "no step makes a patch `{patch}`; {}",
                 suggest(patch, &self.patches)
             ));
         }
-        let mut bases = versions
-            .filter(|version| !version.starts_with('+'))
-            .filter_map(|version| version.split('+').next());
+        let is_ordered = |version: &str| version.split('+').skip(1).is_sorted_by(|a, b| a < b);
+        if let Some(version) = versions.clone().find(|version| !is_ordered(version)) {
+            return Err(format!(
+                "no unit can have version `{version}`; list each patch once, in alphabetical order"
+            ));
+        }
+        let mut bases = versions.filter_map(|version| version.split('+').next());
         if let Some(version) = bases.find(|version| !self.versions.contains(version)) {
             let hint = suggest(version, &self.versions);
             return Err(format!("no step asks for version `{version}`; {hint}"));

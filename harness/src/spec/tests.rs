@@ -80,6 +80,7 @@ fn assert_says(error: &SpecError, place: &str, message: &str) {
 #[case("  - expect: !done && live() == 2", 6, "put the whole value in quotes")]
 #[case("  - expect: ! done", 6, "put the whole value in quotes")]
 #[case("  - until: status.readyReplicas == 1", 6, "expected one of: observed")]
+#[case("  - expect: !\n      done", 7, "put the whole value in quotes")]
 #[case("  - until done", 6, "did you mean `until: done`?")]
 #[case("  - update:", 6, "this changes nothing")]
 #[case("  - until: held", 6, "nothing is to be held")]
@@ -317,7 +318,7 @@ fn a_stop_leaves_the_webhooks_up_for_any_write_before_the_next_start(
     #[case] steps: &str,
     #[case] expected: bool,
 ) {
-    let text = "version: 1\nname: mine\nextends: base\ncontroller: {webhooks: {}}";
+    let text = "version: 1\nname: mine\nextends: base\ncontroller: {webhooks: {port: '1'}}";
     let rollout = profile(text, &[]).unwrap().rollouts().next().unwrap();
     let steps = format!("[create: {{replicas: 1}}, until: done, {steps}]");
     let text = format!("{{version: 1, title: t, steps: {steps}}}");
@@ -325,5 +326,27 @@ fn a_stop_leaves_the_webhooks_up_for_any_write_before_the_next_start(
     assert_eq!(
         rollout.must_fence(&scenario, &scenario.disruptions()),
         expected
+    );
+}
+
+#[rstest]
+#[case("live('v1+b+a')", "in alphabetical order")]
+#[case("live('v1+a+a')", "each patch once")]
+#[case("live('+a')", "no step asks for version")]
+#[case("carrying('a+b')", "no step makes a patch `a+b`")]
+fn a_version_that_no_unit_can_have_is_refused(#[case] count: &str, #[case] message: &str) {
+    let edits = "  - mode: {concurrent: true}\n  - edit: a\n  - edit: b";
+    let text = |count: &str| format!("{START}{edits}\n  - until: {count} == 0\n");
+    assert!(variants(&text("live('v1+a+b') + carrying('a')")).is_ok());
+    assert_says(&variants(&text(count)).unwrap_err(), "s.yaml:9:", message);
+}
+
+#[test]
+fn a_profiles_own_condition_can_read_only_what_is_recorded() {
+    let text = "version: 1\nname: mine\nextends: base\nalways: [\"objects('Job') == []\"]";
+    assert_says(
+        &profile(text, &[]).unwrap_err(),
+        "",
+        "`Job` is not recorded",
     );
 }

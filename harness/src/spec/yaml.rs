@@ -130,8 +130,7 @@ impl File {
         let Some((before, rest)) = start.and_then(|at| self.0.text.split_at_checked(at)) else {
             return Ok(value);
         };
-        // The parser takes a `!` that stands alone for no tag at all, which would invert a condition.
-        if before.trim_end_matches(' ').ends_with('!') && before.ends_with(' ') {
+        if ends_in_lone_tag(before) {
             return Err(self.origin(Some(place)).error(LEADING_TAG));
         }
         let spelling = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next();
@@ -179,5 +178,19 @@ impl<'de> Visitor<'de> for RawVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Raw, A::Error> {
         let entries = std::iter::from_fn(|| map.next_entry().transpose());
         entries.collect::<Result<_, _>>().map(Raw::Map)
+    }
+}
+
+/// The parser takes a `!` that stands alone for no tag at all, which would invert a condition.
+fn ends_in_lone_tag(text: &str) -> bool {
+    let trimmed = text.trim_end();
+    let (gap, line) = (
+        &text[trimmed.len()..],
+        trimmed.rsplit('\n').next().unwrap_or_default(),
+    );
+    if gap.contains('\n') {
+        (line.ends_with(": !") || line.ends_with("- !")) && !line.contains('#')
+    } else {
+        !gap.is_empty() && line.ends_with('!')
     }
 }

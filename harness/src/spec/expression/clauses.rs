@@ -17,10 +17,7 @@ impl<S: Scope> Condition<S> {
     /// Whether each of its alternatives reads this variable.
     pub fn hangs_on(&self, variable: &str) -> bool {
         let source = self.source();
-        let bars = top_level(source).filter(|index| source[*index..].starts_with("||"));
-        let mut start = 0;
-        bars.chain([source.len()]).all(|end| {
-            let alternative = &source[std::mem::replace(&mut start, end + 2)..end];
+        operands(source, "||").into_iter().all(|alternative| {
             Expression::<S>::parse(alternative)
                 .map_or(self.reads(variable), |one| one.reads(variable))
         })
@@ -84,10 +81,17 @@ fn conjuncts(source: &str) -> Vec<&str> {
     if has_alternatives(source) {
         return vec![source];
     }
+    operands(source, "&&")
+}
+
+fn operands<'a>(source: &'a str, operator: &str) -> Vec<&'a str> {
     let (mut parts, mut start) = (Vec::new(), 0);
-    for index in top_level(source).filter(|&index| source[index..].starts_with("&&")) {
-        parts.push(&source[start..index]);
-        start = index + 2;
+    for index in top_level(source) {
+        // Matches can overlap within a triple-quoted string, which `top_level` may misread.
+        if index >= start && source[index..].starts_with(operator) {
+            parts.push(&source[start..index]);
+            start = index + operator.len();
+        }
     }
     parts.push(&source[start..]);
     parts

@@ -89,6 +89,7 @@ pub struct Uses {
     pub fields: BTreeSet<(String, String)>,
     pub counts: BTreeSet<String>,
     pub versions: BTreeSet<String>,
+    pub patches: BTreeSet<String>,
     pub kinds: BTreeSet<String>,
 }
 
@@ -278,11 +279,11 @@ impl Walk {
                 ));
             }
             self.uses.counts.insert(name.to_owned());
-            // A patch is named as it would be in a version.
-            let prefix = if name == "carrying" { "+" } else { "" };
-            self.uses
-                .versions
-                .extend(literal.map(|text| format!("{prefix}{text}")));
+            if name == "carrying" {
+                self.uses.patches.extend(literal);
+            } else {
+                self.uses.versions.extend(literal);
+            }
             return Ok(Type::Int);
         }
         let kind = literal.filter(|_| nodes.len() == 1);

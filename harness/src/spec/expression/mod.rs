@@ -113,6 +113,11 @@ impl<S> Expression<S> {
         self.compiled.uses.versions.iter().map(String::as_str)
     }
 
+    /// The same for the patches whose carriers it counts.
+    pub fn patches(&self) -> impl Iterator<Item = &str> {
+        self.compiled.uses.patches.iter().map(String::as_str)
+    }
+
     /// The kinds that it passes to `objects`.
     pub fn kinds(&self) -> impl Iterator<Item = &str> {
         self.compiled.uses.kinds.iter().map(String::as_str)

@@ -92,6 +92,13 @@ fn a_comment_holds_no_operator() {
 }
 
 #[test]
+fn a_triple_quoted_string_is_explained_without_a_panic() {
+    let condition = condition("done && 'x' == '''a'&&& |||'''").unwrap();
+    assert!(!condition.hangs_on("held"));
+    assert!(with_evaluator(|e| condition.false_clauses(e)).len() <= 2);
+}
+
+#[test]
 fn a_long_chain_does_not_overflow_the_stack() {
     for source in [
         format!("1{} == 0", "+1".repeat(2000)),
