@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep};
 use self::clock::Clock;
 use self::subject::Subject;
 use self::transcript::{PAUSE_MS, Sighting, Transcript};
+use crate::check::World;
 use crate::cluster::Api;
 use crate::history::{Event, Header, History};
 use crate::run::command::interval;
@@ -80,6 +81,14 @@ pub async fn watch(
     first.extend(watcher.poll(None).await?);
     let begin = || Transcript::new(&subject.rollout, &request.live, &header, &first);
     let mut so_far = begin()?;
+    let World { status, units, .. } = &so_far.world;
+    let claims_units =
+        status.ready > Some(0) || (status.claims_done() && so_far.world.intent().replicas > 0);
+    if claims_units && units.sorted().is_empty() {
+        return Err(format!(
+            "{name} says that it has units, but the selector finds none; give the right one with --selector"
+        ));
+    }
     note(&format!(
         "Watching {} {name}, with {} units",
         subject.rollout.workload_kind.kind,

@@ -146,3 +146,16 @@ fn a_broken_budget_fails(
         .says("1 of 3 units");
     assert_eq!(project.in_junit("failure"), 1);
 }
+
+#[test]
+fn a_selector_that_finds_no_unit_is_no_verdict() {
+    let more = "live: {selector: \"'app=typo'\"}";
+    watch(
+        &Project::new(),
+        ("deployment", more),
+        "--filter =surge",
+        PODS,
+    )
+    .exits(3)
+    .says("the selector finds none");
+}
