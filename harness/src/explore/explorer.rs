@@ -11,7 +11,7 @@ use super::base::Base;
 use super::findings::Writer;
 use super::inquiry::{Exhibit, Failure, Inquiry, Purpose};
 use super::recipe::{Made, Recipe};
-use crate::check::Verdict;
+use crate::check::{Finding, Verdict};
 use crate::history::History;
 use crate::report::Report;
 use crate::report::exploration::{Explored, Tally, TryKind};
@@ -123,7 +123,10 @@ impl<'a> Explorer<'a> {
                 self.unjudged.push((made, evidence));
             }
             (_, evidence) => {
-                if let Some(failure) = failure(verdict, evidence) {
+                // A known failure that comes first must not hide this one.
+                let known = &made.recipe.base.rollout.profile.known_failures;
+                let is_new = |rule: &str| known.iter().all(|known| known.rule != rule);
+                if let Some(failure) = failure(verdict, evidence, is_new) {
                     self.failed(Exhibit::new(made, failure));
                 }
             }
@@ -177,15 +180,21 @@ impl<'a> Explorer<'a> {
     }
 }
 
-fn failure(verdict: &Verdict, evidence: Option<Evidence>) -> Option<Failure> {
-    let finding = verdict
-        .findings()
-        .iter()
-        .find(|one| one.blames_controller());
+fn failure(
+    verdict: &Verdict,
+    evidence: Option<Evidence>,
+    is_preferred: impl Fn(&str) -> bool,
+) -> Option<Failure> {
     Some(Failure {
-        finding: finding?.clone(),
+        finding: telling(verdict.findings(), is_preferred)?.clone(),
         evidence: evidence?,
     })
+}
+
+/// The first breach of a preferred rule, or else of any.
+fn telling(findings: &[Finding], is_preferred: impl Fn(&str) -> bool) -> Option<&Finding> {
+    let breaches = findings.iter().filter(|one| one.blames_controller());
+    breaches.min_by_key(|one| !is_preferred(&one.rule))
 }
 
 impl Sequel for Explorer<'_> {
@@ -223,7 +232,9 @@ impl Sequel for Explorer<'_> {
     fn ended(&mut self, ticket: usize, verdict: &Verdict, evidence: Option<Evidence>) {
         match self.running.remove(&ticket) {
             Some((made, Some((index, purpose)))) => {
-                self.inquiries[index].ran(purpose, made, failure(verdict, evidence));
+                let sought = &self.inquiries[index].best.cause.rule;
+                let failure = failure(verdict, evidence, |rule| rule == sought);
+                self.inquiries[index].ran(purpose, made, failure);
                 if self.inquiries[index].is_over {
                     self.settled(index);
                 }
@@ -239,5 +250,27 @@ impl Sequel for Explorer<'_> {
     fn last_moment(&self) -> Option<Instant> {
         let budget = self.exploration.options.budget;
         budget.map(|budget| self.started + budget)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("until", "until")]
+    #[case("stays", "within-budget")]
+    #[case("no-verdict", "within-budget")]
+    fn an_earlier_breach_hides_none_that_is_sought(#[case] sought: &str, #[case] expected: &str) {
+        let findings = ["within-budget", "until", "no-verdict"].map(|rule| Finding {
+            rule: rule.to_owned(),
+            ..Finding::no_verdict(String::new())
+        });
+        assert_eq!(
+            telling(&findings, |rule| rule == sought).unwrap().rule,
+            expected
+        );
     }
 }

@@ -17,7 +17,7 @@ const MOST_CANDIDATES: usize = 12;
 
 pub struct Failure {
     pub evidence: Evidence,
-    /// The first rule that it broke.
+    /// The breach that its inquiry is about.
     pub finding: Finding,
 }
 

@@ -51,6 +51,20 @@ pub fn junit(report: &Report) -> String {
         case.set_trace(&body(&problem.message));
         add("run", case);
     }
+    // The clean runs of `explore` would otherwise stand alone, all green.
+    if report.explored.is_some() && report.signal.is_some() {
+        let message = "the run was interrupted";
+        add(
+            "run",
+            TestCaseBuilder::error("explore", Duration::ZERO, "no-verdict", message),
+        );
+    } else if report.has_explored_nothing() {
+        let reason = "skipped: nothing was tried";
+        add(
+            "run",
+            TestCaseBuilder::skipped_with_cause("explore", "skipped", reason),
+        );
+    }
     let started = OffsetDateTime::from_unix_timestamp(report.started.as_second())
         .unwrap_or(OffsetDateTime::UNIX_EPOCH);
     let skips = |cases: &Vec<TestCase>| cases.iter().filter(|case| case.is_skipped()).count();

@@ -118,6 +118,11 @@ fn a_budget_that_ends_before_any_try_is_no_pass() {
         .run("explore --profile reference --suite own --budget 1s")
         .exits(4)
         .says("nothing was tried; give a longer --budget");
+    assert!(project.read("junit.xml").contains("nothing was tried"));
+    project
+        .run("compare rollcheck-results rollcheck-results")
+        .exits(2)
+        .says("what `explore` wrote can't be compared");
     assert!(
         project
             .read("summary.md")
