@@ -190,6 +190,7 @@ fn key_of_rule(rule: &str) -> String {
         "within-surge" => "budget.maxSurge".to_owned(),
         crate::spec::TRUE_DONE | crate::spec::RESTS_WHEN_DONE => "status.done".to_owned(),
         crate::spec::KEEPS_RUNNING => "controller".to_owned(),
+        "always" => rule.to_owned(),
         other => format!("always.{other}"),
     }
 }

@@ -242,7 +242,14 @@ impl Case {
             .find(any)
             .unwrap_or(Outcome::Passed);
         (self.reason, self.notice) = (None, None);
-        let Some(first) = known.first() else { return };
+        let met = self.first_finding().and_then(|found| {
+            known
+                .iter()
+                .find(|one| found.is_among(std::slice::from_ref(one)))
+        });
+        let Some(first) = met.or(known.first()) else {
+            return;
+        };
         let source = first
             .link
             .as_deref()

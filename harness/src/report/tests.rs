@@ -184,3 +184,16 @@ proptest! {
         prop_assert!(failure.text().unwrap().ends_with("Run it again: rollcheck run"));
     }
 }
+
+#[test]
+fn a_known_failure_gives_the_reason_of_the_entry_that_it_has_met() {
+    let mut listed = known("a");
+    listed.push(KnownFailure {
+        step: 6,
+        why: "It sticks later.".into(),
+        ..listed[0].clone()
+    });
+    let mut case = case("known", &["until@6"]);
+    case.conclude(&listed, false);
+    assert!(case.reason.unwrap().starts_with("It sticks later."));
+}
