@@ -45,7 +45,8 @@ fn is_cleared_by(folder: &Path, out: &Path) -> bool {
     };
     folder == out
         || folder.starts_with(out.join(output::SCENARIOS))
-        || output::base_of(&out) == Some(folder)
+        || output::base_of(&out).as_ref() == Some(&folder)
+        || output::base_of(&folder) == Some(out)
 }
 
 /// The runs on the base, if the shards had one.

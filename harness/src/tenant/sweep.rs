@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{NAMESPACES, TenantError, lanes_of};
+use super::{NAMESPACES, TenantError, home_of, lanes_of};
 use crate::cluster::{Api, ApiError, PatchKind, Resource};
 use crate::nodes::real::{tell_to_exit, waiting_containers};
 use crate::spec::{REAL_POOL, RUN_LABEL, items, name_of, text};
@@ -105,7 +105,7 @@ pub async fn sweep(api: &Api, run: &str) -> Result<usize, TenantError> {
     let (namespaces, rest): (Vec<_>, Vec<_>) = all
         .into_iter()
         .partition(|one| one.resource.plural == "namespaces");
-    check_unused(api, &rest, &namespaces).await?;
+    check_unused(api, run, &rest, &namespaces).await?;
     let mut outcome = remove(api, &webhooks, &resources, &selector).await;
     outcome = outcome.and(leave_pools(api, run).await.map_err(Into::into));
     let reaped = stream::iter(&namespaces).map(|one| reap_pods(api, name_of(&one.object)));
@@ -119,6 +119,7 @@ pub async fn sweep(api: &Api, run: &str) -> Result<usize, TenantError> {
 /// Somebody may have begun to use a CRD that a killed run had left.
 async fn check_unused(
     api: &Api,
+    run: &str,
     marked: &[Marked],
     namespaces: &[Marked],
 ) -> Result<(), TenantError> {
@@ -128,11 +129,16 @@ async fn check_unused(
     {
         let is_foreign = |object: &&Value| {
             let metadata = &object["metadata"];
-            let is_within = |one: &Marked| match metadata["namespace"].as_str() {
-                Some(namespace) => namespace == name_of(&one.object),
-                None => name_of(object).contains(name_of(&one.object)),
+            let is_within = match metadata["namespace"].as_str() {
+                Some(namespace) => namespaces
+                    .iter()
+                    .any(|one| name_of(&one.object) == namespace),
+                // A namespace from the manifests has a name that anyone may use.
+                None => [lanes_of(run), home_of(run)]
+                    .iter()
+                    .any(|own| name_of(object).contains(own)),
             };
-            metadata["labels"][RUN_LABEL].is_null() && !namespaces.iter().any(is_within)
+            metadata["labels"][RUN_LABEL].is_null() && !is_within
         };
         let objects = stored(api, object).await?;
         if let Some(used) = objects.iter().find(is_foreign) {
