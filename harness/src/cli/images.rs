@@ -10,7 +10,9 @@ use crate::run::{Plan, catalog};
 
 pub fn images(arguments: &Images) -> Result<u8, UsageError> {
     let (choice, out) = (&arguments.choice, &arguments.out);
-    let profile = catalog::profile(&arguments.profile, &choice.settings)?;
+    let mut profile = catalog::profile(&arguments.profile, &choice.settings)?;
+    // The run may have an `--upgrade-from`.
+    profile.site.has_previous = true;
     let images = Plan::new(profile, &[], &choice.selection())?.pod_images();
     if images.is_empty() {
         return Err(UsageError::Other(

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
 use serde_json::{Map, Value, json};
@@ -163,6 +164,7 @@ pub fn read(document: &Document) -> Result<Vec<Flag>, SpecError> {
         .entries()
         .ok_or_else(|| listed.error("expected a map, as in `profile: deployment`"))?;
     let (mut flags, mut words) = (Vec::new(), vec!["run".to_owned()]);
+    let mut unmet = None;
     for (name, place) in entries {
         let Some((_, known)) = allowed(&run).find(|(known, _)| known == name) else {
             let hint = suggest(name, allowed(&run).map(|(name, _)| name));
@@ -174,14 +176,25 @@ pub fn read(document: &Document) -> Result<Vec<Flag>, SpecError> {
             values,
         };
         words.extend(flag.words());
-        if let Err(error) = run.clone().try_get_matches_from(&words) {
-            let message = error.to_string();
-            let first = message.lines().next().unwrap_or_default();
-            return Err(place.error(first.trim_start_matches("error: ")));
-        }
         flags.push(flag);
+        let Err(error) = run.clone().try_get_matches_from(&words) else {
+            unmet = None;
+            continue;
+        };
+        let message = error.to_string();
+        let first = message.split("\n\n").next().unwrap_or_default();
+        let said: Vec<&str> = first
+            .trim_start_matches("error: ")
+            .lines()
+            .map(str::trim)
+            .collect();
+        // What it requires may come further down.
+        if error.kind() != ErrorKind::MissingRequiredArgument {
+            return Err(place.error(said.first().copied().unwrap_or_default()));
+        }
+        unmet.get_or_insert(place.error(said.join(" ")));
     }
-    Ok(flags)
+    unmet.map_or(Ok(flags), Err)
 }
 
 fn values(flag: &Arg, written: Value) -> Result<Vec<Option<String>>, &'static str> {

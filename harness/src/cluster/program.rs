@@ -1,7 +1,7 @@
 //! A process that remembers its last output, for the error message if it fails.
 
 use std::collections::VecDeque;
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +27,7 @@ impl Program {
         let shared = Arc::clone(&tail);
         let process = Process::spawn(command, move |line| {
             if echo {
-                eprintln!("{name}: {line}");
+                let _ = writeln!(io::stderr(), "{name}: {line}");
             }
             let mut tail = shared.lock();
             if tail.len() == LINES_KEPT {

@@ -127,3 +127,17 @@ fn list_shows_what_there_is() {
         .says(", daemonset, deployment, ")
         .says("\nrestart-recovery\n");
 }
+
+#[rstest]
+#[case(", upgrade-from: old", 0, "")]
+#[case("", 2, "not provided: --upgrade-from")]
+fn a_project_file_may_give_its_flags_in_any_order(
+    #[case] more: &str,
+    #[case] code: i32,
+    #[case] message: &str,
+) {
+    let project = Project::new();
+    let run = format!("{{profile: deployment, upgrade-set: {{source: old}}{more}}}");
+    project.write(".rollcheck.yaml", &format!("version: 1\nrun: {run}"));
+    without_binaries(&project, "list").exits(code).says(message);
+}
