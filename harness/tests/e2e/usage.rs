@@ -138,6 +138,6 @@ fn a_project_file_may_give_its_flags_in_any_order(
 ) {
     let project = Project::new();
     let run = format!("{{profile: deployment, upgrade-set: {{source: old}}{more}}}");
-    project.write(".rollcheck.yaml", &format!("version: 1\nrun: {run}"));
+    project.write(".rollcheck.yaml", &format!("version: 1\nflags: {run}"));
     without_binaries(&project, "list").exits(code).says(message);
 }

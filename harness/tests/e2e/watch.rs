@@ -149,7 +149,7 @@ fn a_broken_budget_fails(
 
 #[test]
 fn a_selector_that_finds_no_unit_is_no_verdict() {
-    let more = "live: {selector: \"'app=typo'\"}";
+    let more = "live: {selector: \"{'matchLabels': {'app': 'typo'}}\"}";
     watch(
         &Project::new(),
         ("deployment", more),
