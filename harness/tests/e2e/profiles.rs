@@ -103,7 +103,7 @@ fn the_files_in_the_repository_are_valid() {
 #[test]
 fn a_strategy_of_another_kind_has_no_verdict_and_the_others_run() {
     let project = Project::new();
-    let strategies = "{other: {workload: {kind: ReplicaSet}}}";
+    let strategies = "{other: {workload: {kind: Job}, defaults: {maxSurge: 1, maxUnavailable: 1}}}";
     project.write(
         "own.yaml",
         &format!("version: 1\nname: own\nextends: deployment\nstrategies: {strategies}"),
