@@ -19,7 +19,7 @@ Exit codes:
   2         bad usage or a bad file; nothing was started
   3         no verdict: the cluster, the controller's start or the harness failed
   4         nothing ran, in all or in a suite named with --suite
-  130, 143  interrupted; what had finished is reported";
+  128+N     interrupted by signal N; what had finished is reported";
 
 const DOCTOR_EXIT_CODES: &str = "\
 Exit codes:
@@ -27,7 +27,7 @@ Exit codes:
   1         something is wrong
   2         bad usage or a bad file; nothing was started
   3         no verdict: the cluster, the controller's start or the harness failed
-  130, 143  interrupted";
+  128+N     interrupted by signal N";
 
 const COMPARE_EXIT_CODES: &str = "\
 Exit codes:
