@@ -1,8 +1,9 @@
-"""A control plane with no rollcheck: the same programs, flags and files as in one of its runs."""
+"""A control plane with no rollcheck: the same programs, flags, files and scheduling as in one of its runs."""
 
 import base64
 import http.client
 import json
+import os
 import shutil
 import ssl
 import subprocess
@@ -48,16 +49,19 @@ class Client:
 class Command:
     words: list[str]
     environment: dict[str, str]
+    policy: int
 
     @classmethod
     def of(cls, pid: int) -> "Command":
         pairs = (entry.partition("=") for entry in words_of(pid, "environ"))
-        return cls(words_of(pid, "cmdline"), {name: value for name, _, value in pairs})
+        return cls(words_of(pid, "cmdline"), {name: value for name, _, value in pairs}, os.sched_getscheduler(pid))
 
     @contextmanager
     def running(self, folder: Path, *more: str) -> Iterator[None]:
-        quiet = subprocess.DEVNULL
+        quiet, usual = subprocess.DEVNULL, os.sched_getscheduler(0)
+        os.sched_setscheduler(0, self.policy, os.sched_param(0))
         process = subprocess.Popen([*self.words, *more], cwd=folder, env=self.environment, stdout=quiet, stderr=quiet)
+        os.sched_setscheduler(0, usual, os.sched_param(0))
         try:
             yield
         finally:

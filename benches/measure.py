@@ -15,6 +15,8 @@ from typing import Any
 
 CORES = len(os.sched_getaffinity(0))
 ETCD, API_SERVER, CONTROLLER = "--data-dir=etcd", "--etcd-servers=", "--controllers=deployment"
+# The profiles that need no checkout.
+BUILT_IN = "deployment", "statefulset", "daemonset", "reference-nodes", "reference"
 
 # Orphans become our children, so that their CPU time is counted too.
 PR_SET_CHILD_SUBREAPER = 36
@@ -64,7 +66,7 @@ def children_cpu_seconds() -> float:
 
 
 class Run:
-    """One command of rollcheck's. Its figures are whole once `finish` has returned."""
+    """One command of rollcheck's. Its figures are whole once it has been waited for."""
 
     def __init__(self, programs: Programs, *arguments: str) -> None:
         self.cpu_before = children_cpu_seconds()
@@ -97,22 +99,36 @@ class Run:
                     return int(folder.name)
         raise SystemExit(f"rollcheck has no child with `{sign}`")
 
-    def finish(self, code: int = 0) -> "Run":
+    def until_end(self) -> None:
         self.lines.extend(self.process.stdout or [])
+
+    def wait(self) -> int:
+        """For its exit code, and for every other child of ours."""
+        self.until_end()
         os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOWAIT)
         self.seconds = time.monotonic() - self.started
         self.own_cpu = cpu_seconds(self.process.pid)
-        if self.process.wait() != code:
-            raise SystemExit(f"rollcheck exited with {self.process.returncode}:\n{''.join(self.lines[-80:])}")
+        self.process.wait()
         with suppress(ChildProcessError):
             while True:
                 os.wait()
         self.all_cpu = children_cpu_seconds() - self.cpu_before
+        return self.process.returncode
+
+    def finish(self, code: int = 0) -> "Run":
+        if self.wait() != code:
+            raise SystemExit(f"rollcheck exited with {self.process.returncode}:\n{''.join(self.lines[-80:])}")
         return self
 
 
 def run(programs: Programs, suite: str, *flags: str, command: str = "run") -> Run:
     return Run(programs, command, "--no-config", "--profile", "deployment", "--suite", suite, "--out", "out", *flags)
+
+
+def whole_run(programs: Programs, name: str, *flags: str) -> Run:
+    reference = str(programs.rollcheck.with_name("rollcheck-reference"))
+    own = ["--controller-bin", reference] if name.startswith("reference") else []
+    return Run(programs, "run", "--no-config", "--profile", name, "--out", "out", *own, *flags)
 
 
 def report() -> Any:

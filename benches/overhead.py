@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from cluster import BareCluster, Client, Command
-from measure import API_SERVER, CONTROLLER, Programs, Run, idling, report, run, say, update
+from measure import API_SERVER, BUILT_IN, CONTROLLER, CORES, Programs, Run, idling, report, run, say, update, whole_run
 
 ROUNDS = 5
 REQUESTS = 1000
@@ -47,9 +47,11 @@ def proxy_delay(programs: Programs) -> None:
 
 
 def whole_profiles(programs: Programs) -> None:
-    reference = str(programs.rollcheck.with_name("rollcheck-reference"))
-    for name in "deployment", "statefulset", "daemonset", "reference", "reference-nodes":
-        own = ["--controller-bin", reference] if name.startswith("reference") else []
-        one = Run(programs, "run", "--no-config", "--profile", name, "--out", "out", *own).finish()
-        cases = sum(bool(case["tries"]) for case in report()["cases"])
-        say(f"{name}: {cases} cases in {one.seconds:.0f} s; {one.own_cpu / one.all_cpu:.1%} of {one.all_cpu:.0f} s of CPU")
+    for name in BUILT_IN:
+        say_cost(name, whole_run(programs, name).finish())
+
+
+def say_cost(name: str, one: Run) -> None:
+    cases = sum(bool(case["tries"]) for case in report()["cases"])
+    floor, share = (one.all_cpu - one.own_cpu) / CORES, one.own_cpu / one.all_cpu
+    say(f"{name}: {cases} cases in {one.seconds:.0f} s, with a floor of {floor:.0f} s; rollcheck has {share:.1%} of the CPU")

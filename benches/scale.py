@@ -17,7 +17,7 @@ def more_pods(programs: Programs) -> None:
         history = next(Path("out").rglob("history.jsonl"))
         with history.open("rb") as lines:
             events = sum(1 for _ in lines) - 2
-        checked = Run(programs, "check", "out").finish()
+        checked = sorted((Run(programs, "check", "out").finish() for _ in range(5)), key=lambda one: one.seconds)[2]
         rounds.append((ran.own_cpu, events, checked.own_cpu))
         say(f"{replicas} pods: {ran.seconds:.0f} s, {ran.own_cpu:.1f} s of rollcheck's CPU, {ran.peak_mb:.0f} MB")
         say(f"  `check` judges its {events} events at {events / checked.seconds:,.0f} a second")
