@@ -1,13 +1,11 @@
 //! Answers what expressions ask about a lane.
 
-use std::borrow::Cow;
-use std::sync::Arc;
-
 use serde_json::{Map, Value, json};
 
 use super::tally::Measure;
 use super::world::World;
-use crate::spec::{EvalError, Evaluator, Fact, Intent, parts};
+use crate::history::Snapshot;
+use crate::spec::{Answer, EvalError, Evaluator, Fact, Intent, parts};
 
 impl World<'_> {
     pub fn evaluate<T>(&self, run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
@@ -25,16 +23,14 @@ impl World<'_> {
         let facts = |fact: Fact<'_>| match fact {
             Fact::Variable("workload") => Ok(self
                 .workload()
-                .map_or(Cow::Owned(Value::Null), Cow::Borrowed)),
+                .map_or(Answer::Owned(Value::Null), Answer::Borrowed)),
             Fact::Variable(name @ ("patch" | "unit" | "args" | "ports" | "wanted")) => {
-                Ok(Cow::Owned(given[name].clone()))
+                Ok(Answer::Owned(given[name].clone()))
             }
-            Fact::Variable(name) => self.variable(name, intent).map(Cow::Owned),
-            Fact::Count(name) => self.counts(name).map(Cow::Owned),
-            Fact::Objects(kind) => Ok(Cow::Owned(
-                self.objects(kind)
-                    .map(|object| Arc::unwrap_or_clone(object.tree()))
-                    .collect(),
+            Fact::Variable(name) => self.variable(name, intent).map(Answer::Owned),
+            Fact::Count(name) => self.counts(name).map(Answer::Owned),
+            Fact::Objects(kind) => Ok(Answer::List(
+                self.objects(kind).map(Snapshot::tree).collect(),
             )),
         };
         run(&mut Evaluator::new(&facts))
@@ -103,9 +99,9 @@ impl World<'_> {
         for (name, patch) in &intent.patches {
             let facts = |fact: Fact<'_>| {
                 Ok(if matches!(fact, Fact::Variable("patch")) {
-                    Cow::Owned(json!(patch))
+                    Answer::Owned(json!(patch))
                 } else {
-                    Cow::Borrowed(workload)
+                    Answer::Borrowed(workload)
                 })
             };
             let track = Evaluator::new(&facts).value(reading)?;

@@ -11,11 +11,10 @@ use super::world::{Effect, World};
 use super::{Finding, Verdict};
 use crate::history::{Entry, Event, Header, in_order};
 use crate::spec::{
-    Condition, EvalError, Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rollout,
-    Scenario, Step, TRUE_DONE,
+    ADMISSION, Condition, EvalError, Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING,
+    RESTS_WHEN_DONE, Rollout, Scenario, Step, TRUE_DONE, one_line,
 };
 
-const ADMISSION: &str = "admission";
 pub const NO_VERDICT: &str = "no-verdict";
 pub const EMPTY_PASS: &str = "empty-pass";
 
@@ -244,7 +243,7 @@ impl<'a> Judge<'a> {
                 rule,
                 format!(
                     "`{}` {complaint}: {}",
-                    one_line(condition),
+                    one_line(condition.source()),
                     parts.join("; ")
                 ),
                 &[],
@@ -311,7 +310,7 @@ impl<'a> Judge<'a> {
         if self.holds(condition)? {
             let message = format!(
                 "`{}` held, but the lane never came to rest",
-                one_line(condition)
+                one_line(condition.source())
             );
             self.give_up(NO_VERDICT, message, &[]);
             return Ok(());
@@ -319,7 +318,7 @@ impl<'a> Judge<'a> {
         let parts = explain::false_parts(&self.world, condition).join("; ");
         let message = format!(
             "`{}` was still false {waited}: {parts}",
-            one_line(condition)
+            one_line(condition.source())
         );
         let notes = explain::last_refusal(&self.entries[..self.position]);
         let waits_for_fault = ["crashed", "held", "refused"]
@@ -448,12 +447,4 @@ impl<'a> Judge<'a> {
 fn is_controller_write(entry: &Entry) -> bool {
     matches!(&entry.event, Event::Request(request)
         if request.actor == crate::history::Actor::Controller && request.verb.is_write())
-}
-
-fn one_line(condition: &Condition) -> String {
-    condition
-        .source()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
 }

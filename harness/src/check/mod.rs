@@ -8,6 +8,7 @@ mod facts;
 mod judge;
 mod kubelet;
 mod node;
+mod outline;
 mod ownership;
 mod rules;
 mod stages;
@@ -15,7 +16,7 @@ mod status;
 mod tally;
 mod templates;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod timeline;
 pub mod trace;
 mod unit;
@@ -27,7 +28,7 @@ use serde::{Deserialize, Serialize};
 use crate::history::History;
 use crate::spec::{KnownFailure, Profile, Rollout, Scenario};
 
-pub use judge::{has_seen, judge};
+pub use judge::{NO_VERDICT, has_seen, judge};
 use trace::Trace;
 
 pub use world::{Effect, World};
@@ -70,7 +71,7 @@ pub struct Finding {
 impl Finding {
     /// Otherwise it says why there is no verdict.
     pub fn blames_controller(&self) -> bool {
-        self.rule != judge::NO_VERDICT && self.rule != judge::EMPTY_PASS
+        self.rule != NO_VERDICT && self.rule != judge::EMPTY_PASS
     }
 
     /// Whether it says that the scenario tested nothing.
@@ -87,7 +88,7 @@ impl Finding {
     /// For trouble that belongs to no step.
     pub fn no_verdict(message: String) -> Self {
         Self {
-            rule: judge::NO_VERDICT.to_owned(),
+            rule: NO_VERDICT.to_owned(),
             step: 0,
             ms: 0,
             position: None,

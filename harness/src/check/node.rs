@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::unit::{Unit, true_condition};
+use super::unit::Unit;
 use super::world::World;
-use crate::spec::{HOST_LABEL, Machine, Power, Role, Roles};
+use crate::spec::{HOST_LABEL, Machine, Power, Role, Roles, true_condition};
 
 /// What a node's own object says.
 pub struct Reading {

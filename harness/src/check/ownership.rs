@@ -65,7 +65,8 @@ impl Ownership {
         if change.deleted {
             return Vec::new();
         }
-        let after = change.managers.as_deref().map(owners).unwrap_or_default();
+        let managers = change.managers.as_ref();
+        let after = managers.map(|all| owners(&all.tree())).unwrap_or_default();
         let handover = Handover {
             change,
             object: format!("{} {}", change.kind, change.name()),
@@ -267,7 +268,8 @@ mod tests {
                 kind: "Set".into(),
                 deleted: false,
                 object: json!({"metadata": {"name": "app"}, "spec": {"replicas": replicas}}).into(),
-                managers: Some(json!([{"manager": manager, "fieldsV1": fields}]).into()),
+                managers: serde_json::from_value(json!([{"manager": manager, "fieldsV1": fields}]))
+                    .unwrap(),
             };
             found.extend(ownership.change(&change, Some(&request), Some(SharedField::Replicas)));
         }

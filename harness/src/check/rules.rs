@@ -243,7 +243,7 @@ fn within_partition(world: &World<'_>, change: &Transition) -> Option<String> {
     // A unit of an earlier update may stay, within the surge, until its successor is available.
     let between = new - units.now.of(Measure::Live, &world.asked.head);
     let surging = between.min(world.asked.budget.max_surge.unwrap_or(0));
-    let new = new - units.now.doubles.max(surging);
+    let new = new - twins_among_new(world).max(surging);
     let exceeds = |Asked { intent, head, .. }: &Asked| {
         head == base
             || (intent.partition > 0 && new > i64::from(intent.replicas) - intent.kept_old())
@@ -255,6 +255,19 @@ fn within_partition(world: &World<'_>, change: &Transition) -> Option<String> {
             name(unit)
         )
     })
+}
+
+/// How many of the units that have left the base version share their identity with another of those.
+fn twins_among_new(world: &World<'_>) -> i64 {
+    if world.units.now.doubles == 0 {
+        return 0;
+    }
+    let mut new = world.units.sorted();
+    new.retain(|unit| unit.is_live() && unit.version != world.base_version);
+    let twins = new
+        .windows(2)
+        .filter(|pair| pair[0].identity == pair[1].identity);
+    twins.map(|_| 1).sum()
 }
 
 fn no_overlap(world: &World<'_>, unit: &Unit) -> Option<String> {

@@ -25,13 +25,14 @@ pub fn batch_by_batch(world: &World<'_>, change: &Transition) -> Option<String> 
         &world.units.lost_outside,
         &world.asked.head,
     );
-    let moved = if unit.version == *head {
-        now.of(Measure::Live, head)
-    } else {
+    // An update in place is both a start and a take-down.
+    let started = (unit.version == *head).then(|| now.of(Measure::Live, head));
+    let taken_down = change.taken_down().map(|_| {
         let old =
             [now, lost].map(|tally| tally.total(Measure::Live) - tally.of(Measure::Live, head));
         i64::from(world.intent().replicas) - old.iter().sum::<i64>()
-    };
+    });
+    let moved = started.max(taken_down)?;
     let available = now.of(Measure::Available, head);
     let believed = available + lost.of(Measure::Available, head);
     let reach = |asked: &Asked| {

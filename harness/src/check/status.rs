@@ -161,17 +161,25 @@ impl Status {
 
 /// Whether the status has changed, and only in the `lastTransitionTime` of its conditions.
 pub fn is_restamped(before: &Value, after: &Value) -> bool {
-    let timeless = |object: &Value| {
-        let mut status = object["status"].clone();
-        let conditions = status.get_mut("conditions").and_then(Value::as_array_mut);
-        for condition in conditions.into_iter().flatten() {
-            if let Some(time) = condition.get_mut("lastTransitionTime") {
-                time.take();
-            }
-        }
-        status
+    let (old, new) = (&before["status"], &after["status"]);
+    let conditions = old["conditions"]
+        .as_array()
+        .zip(new["conditions"].as_array());
+    let is_same = |(old, new)| agree_but_for("lastTransitionTime", old, new);
+    old != new
+        && agree_but_for("conditions", old, new)
+        && conditions
+            .is_some_and(|(old, new)| old.len() == new.len() && old.iter().zip(new).all(is_same))
+}
+
+fn agree_but_for(field: &str, old: &Value, new: &Value) -> bool {
+    let Some((old, new)) = old.as_object().zip(new.as_object()) else {
+        return old == new;
     };
-    before["status"] != after["status"] && timeless(before) == timeless(after)
+    let agrees = |(key, value): (&String, &Value)| {
+        new.get(key).is_some_and(|own| key == field || own == value)
+    };
+    old.len() == new.len() && old.iter().all(agrees)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Counts of units by version, kept up one change at a time so that rules never scan the units.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use super::unit::Unit;
@@ -54,7 +54,11 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, measure: Measure, version: &str, amount: i64) {
-        self.by_version.entry(version.to_owned()).or_default()[measure as usize] += amount;
+        let counts = match self.by_version.get_mut(version) {
+            Some(counts) => counts,
+            None => self.by_version.entry(version.to_owned()).or_default(),
+        };
+        counts[measure as usize] += amount;
     }
 
     pub fn total(&self, measure: Measure) -> i64 {
@@ -90,4 +94,34 @@ impl Tally {
 pub struct Drift {
     pub gained: Tally,
     pub lost: Tally,
+    pub losses: Losses,
+}
+
+/// A unit has stopped counting in one measure.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Loss {
+    pub measure: Measure,
+    pub version: String,
+    pub component: i64,
+}
+
+/// Whose each loss was, by UID, so that a unit which returns does not count twice.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Losses(HashMap<String, Vec<Loss>>);
+
+impl Losses {
+    pub fn note(&mut self, measure: Measure, unit: &Unit) {
+        self.0.entry(unit.uid.clone()).or_default().push(Loss {
+            measure,
+            version: unit.version.clone(),
+            component: unit.component,
+        });
+    }
+
+    /// Forgets that the unit was lost to this measure at its present version, if it was.
+    pub fn take(&mut self, measure: Measure, unit: &Unit) -> Option<Loss> {
+        let own = self.0.get_mut(&unit.uid)?;
+        let is_it = |loss: &Loss| loss.measure == measure && loss.version == unit.version;
+        own.iter().position(is_it).map(|at| own.swap_remove(at))
+    }
 }

@@ -34,11 +34,12 @@ pub fn before(
             continue;
         }
         let text = match &entry.event {
-            Event::Change(change) => describe(change, old.map(Snapshot::tree).as_deref(), rollout)
-                .map(|what| match authors.of(entry) {
+            Event::Change(change) => {
+                describe(change, old, rollout).map(|what| match authors.of(entry) {
                     Some(request) => format!("{what} [{}]", request.actor),
                     None => what,
-                }),
+                })
+            }
             other => mark(other, scenario),
         };
         match (text, lines.last_mut()) {
@@ -73,13 +74,12 @@ pub fn mark(event: &Event, scenario: &Scenario) -> Option<String> {
     })
 }
 
-fn describe(change: &Change, old: Option<&Value>, rollout: &Rollout) -> Option<String> {
-    let read = |object: &Value| Unit::read(object, &rollout.profile).ok().flatten();
-    let object = change.object.tree();
-    let pod = Some(&*object).filter(|_| change.kind == rollout.profile.units.kind.name());
+fn describe(change: &Change, old: Option<&Snapshot>, rollout: &Rollout) -> Option<String> {
+    let read = |object: &Snapshot| Unit::read(object, &rollout.profile).ok().flatten();
+    let pod = Some(&change.object).filter(|_| change.kind == rollout.profile.units.kind.name());
     match pod.and_then(read) {
         Some(unit) => describe_unit(old.and_then(read).as_ref(), &unit, change.deleted),
-        None => describe_object(change, old, rollout),
+        None => describe_object(change, old.map(Snapshot::tree).as_deref(), rollout),
     }
 }
 

@@ -1,16 +1,14 @@
 //! A unit, read from its own object: the version from its spec, availability from its status.
 
-use std::borrow::Cow;
+use std::cell::LazyCell;
 
-use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::node;
-use crate::spec::{
-    APP_LABEL, EvalError, Evaluator, Fact, Profile, Role, WORKLOAD_NAME, is_terminating, items,
-    parts,
-};
+use super::outline::Outline;
+use crate::history::Snapshot;
+use crate::spec::{Answer, EvalError, Evaluator, Fact, Profile, Role};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,44 +38,35 @@ pub struct Unit {
 
 impl Unit {
     /// Reads a pod, or a node. `available` depends on the time, and is left for the caller.
-    pub fn read(pod: &Value, profile: &Profile) -> Result<Option<Self>, EvalError> {
+    pub fn read(object: &Snapshot, profile: &Profile) -> Result<Option<Self>, EvalError> {
         let (reading, is_watched) = (&profile.units, profile.site.watched.is_some());
-        let facts = |_: Fact<'_>| Ok(Cow::Borrowed(pod));
+        let (name, terminating) = (object.name().to_owned(), object.is_terminating());
+        let outline: Outline = object.read().map_err(|error| {
+            EvalError::unreadable("unit", format!("{name} is damaged: {error}"))
+        })?;
+        let tree = LazyCell::new(|| object.tree());
+        let facts = |_: Fact<'_>| Ok(Answer::Borrowed(&tree));
         let mut cel = Evaluator::new(&facts);
         let selected = match &reading.select {
             Some(select) => cel.holds(select)?,
-            None => is_watched || pod["metadata"]["labels"][APP_LABEL] == WORKLOAD_NAME,
+            None => is_watched || outline.has_app_label(),
         };
         if !selected {
             return Ok(None);
         }
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let name = text(&pod["metadata"]["name"]);
-        let terminating = is_terminating(pod);
-        let finished = matches!(
-            pod["status"]["phase"].as_str(),
-            Some("Failed" | "Succeeded")
-        );
-        let ready_since = true_condition(pod, "Ready")
-            .filter(|_| !finished)
-            .map(|ready| {
-                let since = ready["lastTransitionTime"]
-                    .as_str()
-                    .and_then(|time| time.parse().ok());
-                since.map_or(0, Timestamp::as_millisecond)
-            });
+        let ready_since = outline.ready_since();
         let in_service = reading
             .available
             .as_ref()
             .map_or(Ok(true), |c| cel.holds(c))?;
-        let node = profile.rolls_nodes().then(|| node::Reading::of(pod));
+        let node = profile.rolls_nodes().then(|| node::Reading::of(&tree));
         let runs = node.as_ref().map_or_else(
-            || runs_as_specified(pod, is_watched),
+            || outline.runs_as_specified(is_watched),
             |node| node.is_in_service,
         );
         let (version, mut facts) = match node {
             Some(node) => (node.version, node.facts),
-            None => (image_tag(pod) + &parts::carried_by(pod), Map::new()),
+            None => (outline.version(), Map::new()),
         };
         let role = reading
             .role
@@ -103,7 +92,7 @@ impl Unit {
         };
         Ok(Some(Self {
             facts,
-            uid: text(&pod["metadata"]["uid"]),
+            uid: object.uid().to_owned(),
             version: own_version.map_or(Ok(version), |e| cel.text(e))?,
             identity: reading
                 .identity
@@ -113,7 +102,7 @@ impl Unit {
             ready: ready_since.is_some(),
             available: false,
             terminating,
-            finished,
+            finished: outline.is_finished(),
             mid_lifecycle: reading
                 .mid_lifecycle
                 .as_ref()
@@ -121,12 +110,9 @@ impl Unit {
             node: if profile.rolls_nodes() {
                 name.clone()
             } else {
-                text(&pod["spec"]["nodeName"])
+                outline.node_name().to_owned()
             },
-            claims: items(&pod["spec"]["volumes"])
-                .filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
-                .map(str::to_owned)
-                .collect(),
+            claims: outline.claim_names(),
             serving_since: ready_since.filter(|_| in_service && !terminating && runs),
             name,
         }))
@@ -151,36 +137,4 @@ impl Unit {
             _ => "not ready",
         }
     }
-}
-
-pub(super) fn true_condition<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
-    items(&pod["status"]["conditions"]).find(|c| c["type"] == name && c["status"] == "True")
-}
-
-fn image_tag(pod: &Value) -> String {
-    let containers = &pod["spec"]["containers"];
-    let main = items(containers)
-        .find(|c| c["name"] == WORKLOAD_NAME)
-        .unwrap_or(&containers[0]);
-    main["image"]
-        .as_str()
-        .and_then(|image| image.rsplit(':').next())
-        .unwrap_or_default()
-        .to_owned()
-}
-
-/// `Ready` lags behind a closed gate or a changed image, but the pod is out of service at once.
-/// The runtime of a cluster that is only watched spells images in its own way.
-fn runs_as_specified(pod: &Value, is_watched: bool) -> bool {
-    let gates_open = items(&pod["spec"]["readinessGates"]).all(|gate| {
-        gate["conditionType"]
-            .as_str()
-            .is_some_and(|name| true_condition(pod, name).is_some())
-    });
-    let runs = |container: &Value| {
-        items(&pod["status"]["containerStatuses"]).any(|status| {
-            status["name"] == container["name"] && status["image"] == container["image"]
-        })
-    };
-    gates_open && (is_watched || items(&pod["spec"]["containers"]).all(runs))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::tally::{Drift, Measure, Tally};
+use super::tally::{Drift, Losses, Measure, Tally};
 use super::unit::Unit;
 
 /// One change to one unit.
@@ -74,10 +74,11 @@ pub struct Units {
     pub drift: Drift,
     /// The stretch before that, as a status can agree by chance while it is still catching up.
     pub earlier_drift: Drift,
-    /// What outside changes have taken away since then.
+    /// What outside changes have taken away since then, and the controller may still count on.
     pub lost_outside: Tally,
     /// `now` and `lost_outside` again, for each component.
     pub components: BTreeMap<i64, Share>,
+    outside_losses: Losses,
     fresh: HashSet<String>,
 }
 
@@ -180,6 +181,7 @@ impl Units {
         for share in self.components.values_mut() {
             share.lost_outside = Tally::default();
         }
+        self.outside_losses = Losses::default();
         self.fresh.clear();
     }
 
@@ -196,41 +198,66 @@ impl Units {
             if old.map(|unit| &unit.version) == new.map(|unit| &unit.version) {
                 continue;
             }
-            if let Some(Unit {
-                version, component, ..
-            }) = old
-            {
-                let share = self.components.entry(*component).or_default();
-                share.now.add(measure, version, -1);
-                self.now.add(measure, version, -1);
-                self.drift.lost.add(measure, version, 1);
-                if *outside {
-                    share.lost_outside.add(measure, version, 1);
-                    self.lost_outside.add(measure, version, 1);
-                }
+            if let Some(unit) = old {
+                self.lose(measure, unit, *outside);
             }
-            if let Some(Unit {
-                version,
-                uid,
-                component,
-                ..
-            }) = new
-            {
-                let share = self.components.entry(*component).or_default();
-                share.now.add(measure, version, 1);
-                self.now.add(measure, version, 1);
-                self.drift.gained.add(measure, version, 1);
-                if measure == Measure::Available && *outside {
-                    self.fresh.insert(uid.clone());
-                }
+            if let Some(unit) = new {
+                self.gain(measure, unit, *outside);
             }
         }
         if let Some(unit) = transition.brought_up() {
             *self.created.entry(unit.version.clone()).or_default() += 1;
         }
         let taken = transition.taken_down().filter(|_| !outside);
+        if let Some(unit) = taken {
+            // Whatever else it has seen, the controller knows of its own write.
+            self.forget_outside_loss(Measure::Available, unit);
+        }
         if let Some(unit) = transition.rebooted().or(taken) {
             *self.taken_down.entry(unit.version.clone()).or_default() += 1;
+        }
+    }
+
+    fn lose(&mut self, measure: Measure, unit: &Unit, is_outside: bool) {
+        let (share, version) = (
+            self.components.entry(unit.component).or_default(),
+            &unit.version,
+        );
+        share.now.add(measure, version, -1);
+        self.now.add(measure, version, -1);
+        self.drift.lost.add(measure, version, 1);
+        self.drift.losses.note(measure, unit);
+        if is_outside {
+            share.lost_outside.add(measure, version, 1);
+            self.lost_outside.add(measure, version, 1);
+            self.outside_losses.note(measure, unit);
+        }
+    }
+
+    fn gain(&mut self, measure: Measure, unit: &Unit, is_outside: bool) {
+        let (share, version) = (
+            self.components.entry(unit.component).or_default(),
+            &unit.version,
+        );
+        share.now.add(measure, version, 1);
+        self.now.add(measure, version, 1);
+        self.drift.gained.add(measure, version, 1);
+        for drift in [&mut self.drift, &mut self.earlier_drift] {
+            if drift.losses.take(measure, unit).is_some() {
+                drift.lost.add(measure, version, -1);
+            }
+        }
+        self.forget_outside_loss(measure, unit);
+        if measure == Measure::Available && is_outside {
+            self.fresh.insert(unit.uid.clone());
+        }
+    }
+
+    fn forget_outside_loss(&mut self, measure: Measure, unit: &Unit) {
+        if let Some(loss) = self.outside_losses.take(measure, unit) {
+            let share = self.components.entry(loss.component).or_default();
+            share.lost_outside.add(measure, &loss.version, -1);
+            self.lost_outside.add(measure, &loss.version, -1);
         }
     }
 

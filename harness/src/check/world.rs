@@ -222,7 +222,6 @@ impl<'a> World<'a> {
     fn change(&mut self, change: &Change, rv: u64) -> Result<Effect, EvalError> {
         let mut snapshot = change.object.clone();
         snapshot.unpack();
-        let object = snapshot.tree();
         let objects = self.objects.entry(change.kind.clone()).or_default();
         let before = if change.deleted {
             objects.remove(change.name())
@@ -232,7 +231,7 @@ impl<'a> World<'a> {
         self.only_restamped = change.kind == self.rollout.workload_kind.kind
             && before
                 .as_ref()
-                .is_some_and(|before| is_restamped(&before.tree(), &object));
+                .is_some_and(|before| is_restamped(&before.tree(), &snapshot.tree()));
         let by_real_nodes = self.rollout.profile.site.has_real_nodes()
             && before
                 .as_ref()
@@ -244,7 +243,7 @@ impl<'a> World<'a> {
             let unit = if change.deleted {
                 None
             } else {
-                Unit::read(&object, &self.rollout.profile)?
+                Unit::read(&snapshot, &self.rollout.profile)?
             };
             if unit.is_some() || self.units.get(change.uid()).is_some() {
                 let ready = self.units.now.total(Measure::Ready);
@@ -260,15 +259,14 @@ impl<'a> World<'a> {
         let is_workload = change.kind == self.rollout.workload_kind.kind
             && change.name() == self.rollout.profile.workload_name();
         if is_workload {
-            self.workload = (!change.deleted).then(|| Arc::clone(&object));
+            self.workload = (!change.deleted).then(|| snapshot.tree());
         }
         if is_workload || self.rollout.status_reads(&change.kind) {
             self.read_status()?;
         }
-        let status_differs = before
-            .is_some_and(|before| before.tree()["status"] != object["status"])
-            || change.is_polled();
-        let wrote_status = is_workload && status_differs && !outside;
+        let differs = |before: Snapshot| before.tree()["status"] != snapshot.tree()["status"];
+        let wrote_status =
+            is_workload && !outside && (change.is_polled() || before.is_some_and(differs));
         self.status_was_behind &= !wrote_status;
         Ok(Effect::Object { wrote_status })
     }

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use rayon::prelude::*;
+
 use super::args::Check;
 use super::{UsageError, say};
 use crate::check::Finding;
@@ -15,7 +17,7 @@ pub fn check(Check { folder }: &Check) -> Result<u8, UsageError> {
     // A case that was cut short has a reason instead of a verdict, and keeps it.
     let is_whole =
         |case: &&mut Case| case.ran() && (case.outcome != Outcome::Error || case.reason.is_none());
-    for case in report.cases.iter_mut().filter(is_whole) {
+    let judged = report.cases.par_iter_mut().filter(is_whole).map(|case| {
         let recorded = case.outcome;
         judge(case, folder, report.strict);
         let note = if case.outcome == recorded {
@@ -23,7 +25,10 @@ pub fn check(Check { folder }: &Check) -> Result<u8, UsageError> {
         } else {
             "  (the recorded verdict differs)"
         };
-        say(&format!("{}{note}", text::line(case)));
+        format!("{}{note}", text::line(case))
+    });
+    for line in judged.collect::<Vec<_>>() {
+        say(&line);
     }
     report.signal = None;
     report.finish(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());

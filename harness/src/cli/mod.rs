@@ -60,7 +60,11 @@ pub fn main() -> ExitCode {
 
 fn dispatch() -> Result<u8, UsageError> {
     let typed: Vec<OsString> = std::env::args_os().collect();
-    let added = project::flags_for(&typed).inspect_err(|_| withdraw_reports(&typed))?;
+    let added = project::flags_for(&typed).inspect_err(|_| {
+        let mut words = typed.clone();
+        words.extend(project::out_flag(&typed));
+        withdraw_reports(&words);
+    })?;
     let words = [typed, added.clone()].concat();
     let arguments = Arguments::try_parse_from(&words).unwrap_or_else(|error| {
         if error.use_stderr() {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::args::Arguments;
 use super::explore::NOT_FOR_EXPLORING;
 use super::{UsageError, warn};
+use crate::files::{LARGEST_DOCUMENT, read_text};
 use crate::run::catalog::{self, InputError};
 use crate::spec::{Document, FORMAT_VERSION, SpecError, suggest, text_of};
 
@@ -68,30 +69,37 @@ fn takes_pairs(flag: &Arg) -> bool {
         .is_some_and(|names| names == ["KEY=VALUE"])
 }
 
+/// The command that was typed, its flags, and the project file, if it is to read one.
+fn locate(typed: &[OsString]) -> Option<(Command, ArgMatches, PathBuf)> {
+    let command = subcommand(typed.get(1)?.to_str()?)?;
+    find(&command, "config")?;
+    // Mistakes are left for the real parse to report.
+    let lenient = command.clone().ignore_errors(true);
+    let given = lenient.try_get_matches_from(&typed[1..]).ok()?;
+    let path = match given.get_one::<PathBuf>("config") {
+        _ if is_given(&command, &given, "no-config") => return None,
+        Some(path) => path.clone(),
+        None if Path::new(FILE).exists() => PathBuf::from(FILE),
+        None => return None,
+    };
+    Some((command, given, path))
+}
+
+/// The `--out` of a project file that is refused, if that is YAML at least.
+pub fn out_flag(typed: &[OsString]) -> Option<OsString> {
+    let (_, _, path) = locate(typed)?;
+    let text = read_text(&path, LARGEST_DOCUMENT).ok()?;
+    let file = serde_saphyr::from_str::<Value>(&text).ok()?;
+    Some(format!("--out={}", file["flags"]["out"].as_str()?).into())
+}
+
 /// The words to add to a command line. What that says itself wins.
 pub fn flags_for(typed: &[OsString]) -> Result<Vec<OsString>, UsageError> {
-    let name = typed
-        .get(1)
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
-    let Some(command) = subcommand(name).filter(|command| find(command, "config").is_some()) else {
+    let Some((command, given, path)) = locate(typed) else {
         return Ok(Vec::new());
     };
-    // Mistakes are left for the real parse to report.
-    let Ok(given) = command
-        .clone()
-        .ignore_errors(true)
-        .try_get_matches_from(&typed[1..])
-    else {
-        return Ok(Vec::new());
-    };
-    let path = match given.get_one::<PathBuf>("config") {
-        _ if is_given(&command, &given, "no-config") => return Ok(Vec::new()),
-        Some(path) => path,
-        None if Path::new(FILE).exists() => Path::new(FILE),
-        None => return Ok(Vec::new()),
-    };
-    let mut flags = read(&catalog::read(path)?).map_err(InputError::from)?;
+    let name = command.get_name();
+    let mut flags = read(&catalog::read(&path)?).map_err(InputError::from)?;
     let profile = given.get_one::<String>("profile").cloned();
     if profile.is_some()
         && flags
@@ -253,4 +261,37 @@ pub fn schema() -> Value {
         "required": ["version"],
         "additionalProperties": false,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prop_assert, proptest};
+
+    use super::{Document, FILE, Flag, SpecError, read};
+    use crate::testing::damaged;
+
+    const PROJECTS: [&str; 2] = [
+        "version: 1\nflags:\n  profile: cloneset\n  controller-bin: bin/manager\n  skip-tag: [watch]\n  set: {source: ., tag: 1.30}\n",
+        "version: 1\nflags: {jobs: 2, strict: true, timeout-scale: 0.5, deadline: 30s, shard: 1/3, kubernetes-version: 1.30.3}\n",
+    ];
+
+    fn flags(text: &str) -> Result<Vec<Flag>, SpecError> {
+        read(&Document::parse(FILE, text)?)
+    }
+
+    #[test]
+    fn every_flag_of_a_sound_file_is_read() {
+        assert_eq!(PROJECTS.map(|text| flags(text).unwrap().len()), [4, 6]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_damaged_file_is_read_or_refused_by_name(text in damaged(&PROJECTS)) {
+            if let Err(error) = flags(&text) {
+                prop_assert!(error.to_string().starts_with(FILE), "{error}");
+            }
+        }
+    }
 }

@@ -3,10 +3,11 @@
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::process::ignores_hangups;
+use crate::process::{ignores_hangups, schedule_in_batches};
 
 /// No task outlives this, and so no process that one owns.
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    schedule_in_batches();
     let runtime = Runtime::new().expect("the system has threads to spare");
     runtime.block_on(work)
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::args::{Cluster, Watch};
 use super::runtime::{block_on, interruption};
 use super::{UsageError, command_line, publish, say};
-use crate::check::Finding;
+use crate::check::{Finding, NO_VERDICT};
 use crate::cluster::Context;
 use crate::history::{History, Redactor};
 use crate::report::provenance::Gap;
@@ -45,7 +45,7 @@ pub fn watch(arguments: &Watch, words: &[OsString]) -> Result<u8, UsageError> {
             .push(case(history, arguments, &output, &report.command)),
         Err(message) => report
             .problems
-            .push(Problem::new(Outcome::Error, "no-verdict", message)),
+            .push(Problem::new(Outcome::Error, NO_VERDICT, message)),
     }
     report.signal = signal.get();
     report.finish(started.elapsed());

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, UPGRADE, USER_AGENT};
 use http::{Method, Request, Response, StatusCode};
 use hyper_util::client::legacy::Client as HttpClient;
@@ -13,8 +14,8 @@ use kube::client::{Body, ConfigExt};
 use serde_json::Value;
 use tower::{BoxError, ServiceBuilder};
 
-use super::wire::gist;
-use super::with_causes;
+use super::wire::{Listing, gist};
+use super::{install_crypto_provider, with_causes};
 
 const JSON: &str = "application/json";
 const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
@@ -46,6 +47,8 @@ pub enum ApiError {
         path: String,
         source: serde_json::Error,
     },
+    #[error("the API server's answer for {0} is not a list")]
+    NotList(String),
 }
 
 impl ApiError {
@@ -108,6 +111,7 @@ pub struct Api {
 impl Api {
     /// Takes the address and credentials of `config`, and none of its retries or read timeouts.
     pub fn new(config: &kube::Config) -> Result<Self, ApiError> {
+        install_crypto_provider();
         let setup = |error| ApiError::Setup(Box::new(error));
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
@@ -173,6 +177,14 @@ impl Api {
         self.call(Method::GET, path, JSON, &Value::Null).await
     }
 
+    pub async fn list(&self, path: &str) -> Result<Listing, ApiError> {
+        let body = self
+            .terse()
+            .exchange(Method::GET, path, JSON, &Value::Null)
+            .await?;
+        Listing::read(&body).ok_or_else(|| ApiError::NotList(path.to_owned()))
+    }
+
     pub async fn create(&self, path: &str, body: &Value) -> Result<Value, ApiError> {
         self.call(Method::POST, &with_default(path, MANAGER), JSON, body)
             .await
@@ -209,6 +221,23 @@ impl Api {
         content_type: &str,
         body: &Value,
     ) -> Result<Value, ApiError> {
+        let reply = self.exchange(method, path, content_type, body).await?;
+        if self.is_terse {
+            return Ok(gist(&reply));
+        }
+        serde_json::from_slice(&reply).map_err(|source| ApiError::NotJson {
+            path: path.to_owned(),
+            source,
+        })
+    }
+
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: &Value,
+    ) -> Result<Bytes, ApiError> {
         let body = if body.is_null() {
             Body::empty()
         } else {
@@ -235,15 +264,11 @@ impl Api {
         let exchange = async {
             let (head, body) = self.send(request).await?.into_parts();
             let body = body.collect_bytes().await.map_err(ApiError::transport)?;
-            if !head.status.is_success() {
-                return Err(ApiError::refusal(head.status, &body));
-            } else if self.is_terse {
-                return Ok(gist(&body));
+            if head.status.is_success() {
+                Ok(body)
+            } else {
+                Err(ApiError::refusal(head.status, &body))
             }
-            serde_json::from_slice(&body).map_err(|source| ApiError::NotJson {
-                path: path.to_owned(),
-                source,
-            })
         };
         tokio::time::timeout(TIMEOUT, exchange)
             .await

@@ -23,7 +23,17 @@ pub struct Identity {
     reason = "ring lacks post-quantum key exchange, which nothing here needs"
 )]
 pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    let mut provider = rustls::crypto::ring::default_provider();
+    // The crate's first choice takes a millisecond on each side of each new connection.
+    provider
+        .kx_groups
+        .sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    provider
+}
+
+/// For the clients that take no provider of their own.
+pub fn install_crypto_provider() {
+    let _ = crypto_provider().install_default();
 }
 
 /// On P-256, whose handshakes cost a fraction of those on the crate's default curve.

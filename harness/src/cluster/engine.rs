@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::process::Command;
 use tokio::time::timeout;
+
+use crate::process::output_sparing_daemons;
 
 /// kind's own way to choose.
 pub const PROVIDER: &str = "KIND_EXPERIMENTAL_PROVIDER";
@@ -84,19 +85,16 @@ impl Engine {
     }
 }
 
-/// What a short command prints. It is killed if this is dropped, and never by the terminal's Ctrl-C.
-pub async fn output_of(mut command: Command) -> Result<String, EngineError> {
+/// What a short command prints. It is killed if this is dropped or rollcheck dies, and never by the
+/// terminal's Ctrl-C.
+pub async fn output_of(command: Command) -> Result<String, EngineError> {
     let program = Path::new(command.as_std().get_program()).file_name();
     let words = program
         .into_iter()
         .chain(command.as_std().get_args().take(2));
     let words: Vec<_> = words.map(OsStr::to_string_lossy).collect();
     let name = words.join(" ");
-    command
-        .stdin(Stdio::null())
-        .process_group(0)
-        .kill_on_drop(true);
-    let problem = match command.output().await {
+    let problem = match output_sparing_daemons(command).await {
         Ok(output) if output.status.success() => {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }

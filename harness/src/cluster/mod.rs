@@ -23,7 +23,9 @@ pub use binaries::binaries_for_tests;
 pub use binaries::{Binaries, BinariesError, Renderer, find_binaries, find_renderer};
 pub use containers::{Container, ContainerError, Containers, Image, Job, KUBECONFIG_IN_CONTAINER};
 pub use context::Context;
-pub use credentials::{Identity, crypto_provider, kubeconfig, random_token, self_signed};
+pub use credentials::{
+    Identity, crypto_provider, install_crypto_provider, kubeconfig, random_token, self_signed,
+};
 pub use engine::{Engine, EngineError};
 pub use envtest::{ClusterError, Envtest, Watching, manager_arguments};
 pub use kind::{KEPT, Kind as KindCluster, KindError, KindOptions};

@@ -6,7 +6,7 @@ use bytes::{Bytes, BytesMut};
 use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use prost::Message;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::spec::{LANE_LABEL, text};
@@ -22,8 +22,8 @@ const PREFIX: usize = size_of::<u32>();
 struct Envelope {
     #[prost(message, required, tag = 1)]
     type_meta: TypeMeta,
-    #[prost(bytes = "vec", tag = 2)]
-    raw: Vec<u8>,
+    #[prost(bytes = "bytes", tag = 2)]
+    raw: Bytes,
 }
 
 #[derive(Message)]
@@ -54,6 +54,26 @@ struct Metadata {
     resource_version: String,
     #[prost(map = "string, string", tag = 11)]
     labels: HashMap<String, String>,
+}
+
+#[derive(Message, Deserialize)]
+struct List {
+    #[prost(message, required, tag = 1)]
+    metadata: ListMetadata,
+    #[prost(message, repeated, tag = 2)]
+    #[serde(deserialize_with = "empty_if_null")]
+    items: Vec<Object>,
+}
+
+#[derive(Message, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListMetadata {
+    #[prost(string, tag = 2)]
+    resource_version: String,
+}
+
+fn empty_if_null<'de, D: Deserializer<'de>>(items: D) -> Result<Vec<Object>, D::Error> {
+    Option::deserialize(items).map(Option::unwrap_or_default)
 }
 
 #[derive(Message)]
@@ -117,6 +137,29 @@ pub fn gist(body: &[u8]) -> Value {
         },
     }
     .unwrap_or_default()
+}
+
+/// What a list says of which objects there are. As a tree, one of 5,000 pods would take 150 MB.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Listing {
+    pub version: Option<u64>,
+    /// By UID.
+    pub objects: HashMap<String, Option<u64>>,
+}
+
+impl Listing {
+    pub fn read(body: &Bytes) -> Option<Self> {
+        let List { metadata, items } = if body.starts_with(MAGIC) {
+            List::decode(Envelope::decode(body.slice(MAGIC.len()..)).ok()?.raw).ok()?
+        } else {
+            serde_json::from_slice(body).ok()?
+        };
+        let entry = |Object { metadata }| (metadata.uid, metadata.resource_version.parse().ok());
+        Some(Self {
+            version: metadata.resource_version.parse().ok(),
+            objects: items.into_iter().map(entry).collect(),
+        })
+    }
 }
 
 fn envelope(body: &[u8]) -> Option<Envelope> {
@@ -184,7 +227,7 @@ impl Framing {
                 api_version: "v1".into(),
                 kind: "Status".into(),
             },
-            raw: status.encode_to_vec(),
+            raw: status.encode_to_vec().into(),
         };
         let event = WatchEvent {
             kind: "ERROR".into(),
@@ -206,6 +249,27 @@ mod tests {
 
     fn framing() -> impl Strategy<Value = Framing> {
         prop_oneof![Just(Framing::Json), Just(Framing::Protobuf)]
+    }
+
+    #[test]
+    fn a_list_reads_alike_in_both_formats_and_nothing_else_is_one() {
+        let item = json!({"metadata": {"uid": "a", "resourceVersion": "7"}});
+        let list = json!({"metadata": {"resourceVersion": "9"}, "items": [item]});
+        let envelope = Envelope {
+            raw: List::deserialize(&list).unwrap().encode_to_vec().into(),
+            ..Envelope::default()
+        };
+        for body in [
+            list.to_string().into_bytes(),
+            [MAGIC, &envelope.encode_to_vec()].concat(),
+        ] {
+            let Listing { version, objects } = Listing::read(&body.into()).unwrap();
+            assert_eq!(
+                (version, objects),
+                (Some(9), [("a".into(), Some(7))].into())
+            );
+        }
+        assert_eq!(Listing::read(&item.to_string().into()), None);
     }
 
     proptest! {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::definitions::DEFINITIONS;
 use super::launch::Address;
 use super::webhooks::redirect_client;
-use crate::cluster::{Api, crypto_provider, with_causes};
+use crate::cluster::{Api, install_crypto_provider, with_causes};
 use crate::spec::{Definition, items};
 
 const CLIENT: &str = "/spec/conversion/webhook/clientConfig";
@@ -63,7 +63,7 @@ pub async fn answers(
 
 async fn post(url: &str, body: &Value) -> reqwest::Result<String> {
     // reqwest needs a default provider. This fails only if there is one already.
-    let _ = crypto_provider().install_default();
+    install_crypto_provider();
     let client = reqwest::Client::builder()
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())

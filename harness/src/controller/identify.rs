@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use sha2::{Digest, Sha256};
 
 use super::buildinfo::{self, ALIGNMENT, MAGIC};
+use crate::process::blocking_output;
 use crate::report::provenance::{Build, Commit, CommitSource};
 
 const CHUNK: u64 = 1 << 20;
@@ -71,7 +72,7 @@ fn commit(folder: &Path, products: &[&Path]) -> Option<Commit> {
             .env_remove("GIT_DIR")
             .env_remove("GIT_INDEX_FILE")
             .env_remove("GIT_WORK_TREE");
-        let output = command.args(arguments).stdin(Stdio::null()).output().ok()?;
+        let output = blocking_output(command.args(arguments).stdin(Stdio::null())).ok()?;
         output
             .status
             .success()

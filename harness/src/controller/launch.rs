@@ -1,6 +1,5 @@
 //! What a controller is started with: its program, arguments, ports and certificates.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
@@ -10,7 +9,9 @@ use serde_json::{Value, json};
 use super::{ControllerError, Executable, Metrics};
 use crate::cluster::{Job, Relay, ReservedPort, manager_arguments, self_signed};
 use crate::process::ScratchDir;
-use crate::spec::{self, Certificates, EvalError, Evaluator, Fact, PREVIOUS, Template, scope};
+use crate::spec::{
+    self, Answer, Certificates, EvalError, Evaluator, Fact, PREVIOUS, Template, scope,
+};
 
 pub const NO_CONTROLLER_MANAGER: &str = "kube-controller-manager is not published for this platform; \
     start Docker, or build it and name it in TEST_ASSET_KUBE_CONTROLLER_MANAGER";
@@ -123,15 +124,17 @@ impl Launch {
             Ok(binaries)
         };
         let facts = |fact: Fact<'_>| match fact {
-            Fact::Variable("binaries") => binaries().map(Cow::Owned),
-            Fact::Variable("ports") => Ok(Cow::Owned(self.ports())),
-            Fact::Variable("address") if self.is_in_container() => Ok(Cow::Owned(json!("0.0.0.0"))),
-            Fact::Variable("address") => Ok(Cow::Owned(json!("127.0.0.1"))),
-            Fact::Variable("certDir") if self.is_in_container() => {
-                Ok(Cow::Owned(json!(CERTIFICATES_IN_CONTAINER)))
+            Fact::Variable("binaries") => binaries().map(Answer::Owned),
+            Fact::Variable("ports") => Ok(Answer::Owned(self.ports())),
+            Fact::Variable("address") if self.is_in_container() => {
+                Ok(Answer::Owned(json!("0.0.0.0")))
             }
-            Fact::Variable("certDir") => Ok(Cow::Owned(json!(self.certificates.path()))),
-            _ => Ok(Cow::Owned(json!(kubeconfig))),
+            Fact::Variable("address") => Ok(Answer::Owned(json!("127.0.0.1"))),
+            Fact::Variable("certDir") if self.is_in_container() => {
+                Ok(Answer::Owned(json!(CERTIFICATES_IN_CONTAINER)))
+            }
+            Fact::Variable("certDir") => Ok(Answer::Owned(json!(self.certificates.path()))),
+            _ => Ok(Answer::Owned(json!(kubeconfig))),
         };
         template.text(&mut Evaluator::new(&facts))
     }

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::evidence::Scene;
 use super::probe::{Check, Probe, Stage};
-use crate::check::Finding;
+use crate::check::{Finding, NO_VERDICT};
 use crate::history::Event;
-use crate::spec::Step;
+use crate::spec::{ADMISSION, Step};
 
 /// From the least telling to the most. A key gets the last that any of its notes has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,14 +42,11 @@ impl Note {
 }
 
 /// The findings that a step makes, as against a rule.
-const STEPS: [&str; 6] = [
-    "until",
-    "sees",
-    "stays",
-    "expect",
-    "admission",
-    "no-verdict",
-];
+const STEPS: [&str; 6] = ["until", "sees", "stays", "expect", ADMISSION, NO_VERDICT];
+
+const CUT_SHORT: &str = "The workload was refused for a field that `detect` allows the CRD to lack, \
+    so the fields of a pause were not tried. Have the profile write that field only where a \
+    scenario asks for it.";
 
 pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
     let note = |key: &str, mark, lines| Note::new(key, &probe.rollout.strategy, mark, lines);
@@ -67,6 +64,10 @@ pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
     // Only these two let the lane go on.
     let ends_lane = |finding: &&&Finding| !["stays", "expect"].contains(&&*finding.rule);
     let end = of_steps.iter().filter(ends_lane).map(|f| f.step).min();
+    let is_excused = probe.recipe.strict
+        && of_steps
+            .iter()
+            .any(|finding| scene.excuses(&finding.message));
 
     let mut notes = Vec::new();
     for (index, check) in probe.checks.iter().enumerate() {
@@ -97,7 +98,13 @@ pub fn diagnose(probe: &Probe<'_>, scene: &Scene<'_>) -> Vec<Note> {
                 }
             }
             _ if end.is_some_and(|end| end <= check.steps.start) => {
-                note(&check.key, Mark::Untried, vec![])
+                let mut steps = probe.scenario.steps[check.steps.clone()].iter();
+                match (is_excused, steps.all(|step| matches!(step, Step::Until(_)))) {
+                    (false, _) => note(&check.key, Mark::Untried, vec![]),
+                    // A wait writes no field.
+                    (true, true) => note(&check.key, Mark::Right, vec![]),
+                    (true, false) => note(&check.key, Mark::Untried, vec![CUT_SHORT.to_owned()]),
+                }
             }
             _ => note(&check.key, Mark::Right, vec![]),
         };
@@ -148,7 +155,7 @@ fn failure(
         let mark = match (message.contains("unknown field"), lines.is_empty()) {
             (true, false) => Mark::Wrong,
             (true, true) => Mark::Right,
-            (false, _) => Mark::Untried,
+            (false, _) => return (check.key.clone(), Mark::Untried, vec![]),
         };
         let lines = [check.wrong.clone()].into_iter().chain(lines).collect();
         return (check.key.clone(), mark, lines);
@@ -192,5 +199,66 @@ fn key_of_rule(rule: &str) -> String {
         crate::spec::KEEPS_RUNNING => "controller".to_owned(),
         "always" => rule.to_owned(),
         other => format!("always.{other}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use rstest::rstest;
+
+    use super::*;
+    use crate::doctor::probe::{has, recipes};
+    use crate::report::Attempt;
+    use crate::run::catalog;
+
+    #[rstest]
+    #[case::with_nothing_left_to_write("namingStrategy", false, Mark::Right, false)]
+    #[case::before_a_pause("namingStrategy", true, Mark::Untried, true)]
+    #[case::not_excused("pasued", true, Mark::Wrong, false)]
+    fn an_excused_refusal_leaves_nothing_untried_without_a_reason(
+        #[case] field: &str,
+        #[case] pauses: bool,
+        #[case] expected: Mark,
+        #[case] says_why: bool,
+    ) {
+        let mut profile = catalog::profile("deployment", &[]).unwrap();
+        profile.detect = catalog::profile("collaset", &[]).unwrap().detect;
+        let mut rollout = profile.rollouts().find(|one| has(one, "pause")).unwrap();
+        rollout
+            .features
+            .retain(|feature| pauses || feature.to_string() != "pause");
+        let recipes = recipes();
+        let recipe = recipes.iter().find(|recipe| recipe.strict).unwrap();
+        let probe = recipe.probe(&rollout, &BTreeSet::new()).unwrap().unwrap();
+        let attempt = Attempt {
+            findings: vec![Finding {
+                rule: NO_VERDICT.to_owned(),
+                step: 1,
+                ms: 0,
+                position: None,
+                message: format!("`create` failed with 400: unknown field \"spec.{field}\""),
+                evidence: String::new(),
+            }],
+            ..Attempt::default()
+        };
+        let scene = Scene {
+            profile: &profile,
+            definition: None,
+            entries: &[],
+            attempt: &attempt,
+        };
+        let notes = diagnose(&probe, &scene);
+        assert_eq!(notes.iter().map(|note| note.mark).max(), Some(expected));
+        assert_eq!(notes.iter().any(|note| note.lines == [CUT_SHORT]), says_why);
+    }
+
+    #[rstest]
+    #[case("always", "always")]
+    #[case("no-overlap", "always.no-overlap")]
+    #[case("within-surge", "budget.maxSurge")]
+    fn a_broken_rule_is_charged_to_its_key(#[case] rule: &str, #[case] key: &str) {
+        assert_eq!(key_of_rule(rule), key);
     }
 }

@@ -10,8 +10,8 @@ use crate::check::Finding;
 use crate::history::{Actor, Change, Entry, Event, Request};
 use crate::report::Attempt;
 use crate::spec::{
-    Definition, Kind, Profile, WORKLOAD_NAME, is_terminating, items, name_of, suggest, text,
-    text_of,
+    ADMISSION, Definition, Kind, Profile, WORKLOAD_NAME, is_terminating, items, name_of, one_line,
+    suggest, text, text_of, true_condition,
 };
 
 const MOST_PODS: usize = 6;
@@ -57,7 +57,7 @@ impl Scene<'_> {
                 "The controller's `{request}` was refused: {message}"
             ));
         }
-        if pods.is_empty() && finding.rule != "admission" {
+        if pods.is_empty() && finding.rule != ADMISSION {
             let log = &self.attempt.log;
             let last = &log[log.len().saturating_sub(MOST_LOG_LINES)..];
             lines.extend(last.iter().map(|line| format!("Its log: {line}")));
@@ -123,6 +123,12 @@ impl Scene<'_> {
         paths.filter_map(describe).collect()
     }
 
+    /// Whether a refusal names unknown fields, and only such as `detect` expects to lack.
+    pub fn excuses(&self, message: &str) -> bool {
+        message.replace('\\', "").contains("unknown field \"")
+            && self.unknown_fields(message).is_empty()
+    }
+
     /// For a named write that matched nothing from its own step to the step `end`.
     pub fn unmatched(&self, check: &Check, end: usize) -> Vec<String> {
         let [since, until] = [check.steps.start, end].map(|step| {
@@ -153,10 +159,6 @@ impl Scene<'_> {
         );
         lines
     }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn changes(entries: &[Entry]) -> impl Iterator<Item = &Change> {
@@ -216,12 +218,10 @@ fn describe_pod(pod: &Value, with_labels: bool) -> String {
     let images: Vec<&str> = items(&pod["spec"]["containers"])
         .map(|container| text(&container["image"]))
         .collect();
-    let is_ready = items(&pod["status"]["conditions"])
-        .any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
     let state = match () {
         () if is_terminating(pod) => "terminating",
         () if pod["spec"]["nodeName"].is_null() => "not scheduled",
-        () if is_ready => "ready",
+        () if true_condition(pod, "Ready").is_some() => "ready",
         () => "not ready",
     };
     let labels = if with_labels {

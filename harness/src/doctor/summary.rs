@@ -123,6 +123,13 @@ impl fmt::Display for Summary {
         let untried = self.names(Mark::Untried);
         if self.problems.is_empty() {
             list(f, "not yet", &untried)?;
+            let notes = self.marked(Mark::Untried).flatten();
+            let reasons: BTreeSet<_> = notes
+                .flat_map(|note| note.lines.iter().map(move |line| (&note.key, line)))
+                .collect();
+            for (key, reason) in reasons {
+                writeln!(f, "  {key}: {reason}")?;
+            }
             list(f, "no probe", &self.beyond)?;
         }
         for (mark, label) in [

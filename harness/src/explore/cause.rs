@@ -70,6 +70,11 @@ impl Cause {
             && self.faults.is_subset(&other.faults)
     }
 
+    /// Whether it takes nothing more than one of these did. A broken rule usually stays broken.
+    pub fn repeats_any(&self, earlier: &[Self]) -> bool {
+        earlier.iter().any(|one| self.is_within(one))
+    }
+
     /// For a file, as in `crash-scale-down-update-breaks-until`.
     pub fn name(&self) -> String {
         let doings = self.doings.iter().map(String::as_str);

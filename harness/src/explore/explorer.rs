@@ -9,7 +9,8 @@ use super::Exploration;
 use super::agenda::Agenda;
 use super::base::Base;
 use super::findings::Writer;
-use super::inquiry::{Exhibit, Failure, Inquiry, Purpose};
+use super::inquiries::Inquiries;
+use super::inquiry::{Exhibit, Failure, Purpose};
 use super::recipe::{Made, Recipe};
 use crate::check::{Finding, Verdict};
 use crate::history::History;
@@ -35,7 +36,7 @@ pub struct Explorer<'a> {
     running: HashMap<usize, (Made, Option<(usize, Purpose)>)>,
     tickets: usize,
     tallies: BTreeMap<TryKind, Tally>,
-    inquiries: Vec<Inquiry>,
+    inquiries: Inquiries<'a>,
     unjudged: Vec<(Made, Evidence)>,
     /// A new failure has ended the search, as `--fail-fast` asks.
     is_cut_short: bool,
@@ -59,7 +60,7 @@ impl<'a> Explorer<'a> {
             running: HashMap::new(),
             tickets: 0,
             tallies: BTreeMap::new(),
-            inquiries: Vec::new(),
+            inquiries: Inquiries::new(&exploration.listed),
             unjudged: Vec::new(),
             is_cut_short: false,
         }
@@ -93,7 +94,7 @@ impl<'a> Explorer<'a> {
 
     fn ticket(&mut self, made: Made, inquiry: Option<(usize, Purpose)>) -> Extra {
         self.tickets += 1;
-        let rule = inquiry.map(|(index, _)| self.inquiries[index].best.cause.rule.as_str());
+        let rule = inquiry.map(|(index, _)| self.inquiries.all[index].best.cause.rule.as_str());
         let extra = Extra {
             ticket: self.tickets,
             name: made.recipe.to_string(),
@@ -106,13 +107,11 @@ impl<'a> Explorer<'a> {
     }
 
     fn tried(&mut self, made: Made, verdict: &Verdict, evidence: Option<Evidence>) {
-        let action_step = made.action_step;
         let tally = self.tally(&made.recipe);
         tally.left_over -= 1;
         match verdict {
             Verdict::Passed | Verdict::Failed(_) => tally.tried += 1,
-            // Such as the deletion of a unit when there is none yet.
-            Verdict::Error(error) if error.is_empty_pass() || Some(error.step) == action_step => {
+            Verdict::Error(error) if is_not_reached(&made, error) => {
                 tally.not_reached += 1;
                 return;
             }
@@ -122,38 +121,30 @@ impl<'a> Explorer<'a> {
             (Verdict::Error(_), Some(evidence)) if self.unjudged.len() < MOST_UNJUDGED => {
                 self.unjudged.push((made, evidence));
             }
-            (_, evidence) => {
-                // A known failure that comes first must not hide this one.
-                let known = &made.recipe.base.rollout.profile.known_failures;
-                let is_new = |rule: &str| known.iter().all(|known| known.rule != rule);
-                if let Some(failure) = failure(verdict, evidence, is_new) {
-                    self.failed(Exhibit::new(made, failure));
-                }
+            (Verdict::Failed(findings), Some(evidence)) => {
+                let before = self.inquiries.all.len();
+                self.inquiries
+                    .add(Exhibit::of_each_breach(&made, findings, &evidence));
+                self.opened_since(before);
             }
+            _ => {}
         }
     }
 
-    fn failed(&mut self, exhibit: Exhibit) {
-        let (recipe, listed) = (&exhibit.made.recipe, &self.exploration.listed);
-        let mut inquiries = self.inquiries.iter_mut();
-        if let Some(inquiry) = inquiries.find(|one| one.covers(&exhibit, listed)) {
-            return inquiry.alike.push(recipe.to_string());
+    fn opened_since(&mut self, before: usize) {
+        for inquiry in &self.inquiries.all[before..] {
+            let (recipe, rule) = (&inquiry.best.made.recipe, &inquiry.best.cause.rule);
+            if let Some(agenda) = &mut self.agenda {
+                agenda.postpone(|other| other.is_like(recipe));
+            }
+            self.observer.note(&format!("Broke `{rule}`: {recipe}"));
         }
-        if let Some(agenda) = &mut self.agenda {
-            agenda.postpone(|other| other.is_like(recipe));
-        }
-        self.observer
-            .note(&format!("Broke `{}`: {recipe}", exhibit.cause.rule));
-        self.inquiries.push(Inquiry::new(exhibit));
     }
 
     fn settled(&mut self, index: usize) {
-        for other in 0..self.inquiries.len() {
-            if let Ok([settled, waiting]) = self.inquiries.get_disjoint_mut([index, other]) {
-                settled.absorb(waiting, &self.exploration.listed);
-            }
-        }
-        let inquiry = &self.inquiries[index];
+        let before = self.inquiries.all.len();
+        self.inquiries.settle(index);
+        let inquiry = &self.inquiries.all[index];
         let is_known = inquiry.known(&self.exploration.listed).is_some();
         self.is_cut_short |=
             self.settings.on_failure != OnFailure::GoOn && (!is_known || self.settings.strict);
@@ -164,10 +155,12 @@ impl<'a> Explorer<'a> {
             inquiry.best.cause.name(),
             inquiry.standing()
         ));
+        self.opened_since(before);
     }
 
     pub fn conclude(self, mut writer: Writer<'_>, report: &mut Report) {
-        let (cases, findings): (Vec<_>, _) = writer.findings(self.inquiries).into_iter().unzip();
+        let (cases, findings): (Vec<_>, _) =
+            writer.findings(self.inquiries.close()).into_iter().unzip();
         report.cases.extend(cases);
         for (made, evidence) in self.unjudged {
             report.cases.push(writer.unjudged(&made, evidence));
@@ -180,21 +173,14 @@ impl<'a> Explorer<'a> {
     }
 }
 
-fn failure(
-    verdict: &Verdict,
-    evidence: Option<Evidence>,
-    is_preferred: impl Fn(&str) -> bool,
-) -> Option<Failure> {
-    Some(Failure {
-        finding: telling(verdict.findings(), is_preferred)?.clone(),
-        evidence: evidence?,
-    })
-}
-
-/// The first breach of a preferred rule, or else of any.
-fn telling(findings: &[Finding], is_preferred: impl Fn(&str) -> bool) -> Option<&Finding> {
-    let breaches = findings.iter().filter(|one| one.blames_controller());
-    breaches.min_by_key(|one| !is_preferred(&one.rule))
+/// Whether the write never came, or the action found no unit to break. Other trouble at the action
+/// is the harness's or the cluster's.
+pub fn is_not_reached(made: &Made, error: &Finding) -> bool {
+    // A history keeps only the words with which its lane gave up.
+    let words = &error.message;
+    let has_no_unit = words.contains("units were to be broken")
+        || (words.contains("` failed: ") && words.ends_with("not found"));
+    error.is_empty_pass() || (Some(error.step) == made.action_step && has_no_unit)
 }
 
 impl Sequel for Explorer<'_> {
@@ -213,7 +199,7 @@ impl Sequel for Explorer<'_> {
         }
         // One at a time of those that may well have one cause, and before anything new.
         let (mut runs, mut topics) = (Vec::new(), BTreeSet::new());
-        let open = self.inquiries.iter_mut().enumerate();
+        let open = self.inquiries.all.iter_mut().enumerate();
         for (index, inquiry) in open.filter(|(_, inquiry)| !inquiry.is_over) {
             let strategy = inquiry.best.made.recipe.base.rollout.strategy.clone();
             if topics.insert((strategy, inquiry.best.cause.rule.clone())) {
@@ -232,10 +218,15 @@ impl Sequel for Explorer<'_> {
     fn ended(&mut self, ticket: usize, verdict: &Verdict, evidence: Option<Evidence>) {
         match self.running.remove(&ticket) {
             Some((made, Some((index, purpose)))) => {
-                let sought = &self.inquiries[index].best.cause.rule;
-                let failure = failure(verdict, evidence, |rule| rule == sought);
-                self.inquiries[index].ran(purpose, made, failure);
-                if self.inquiries[index].is_over {
+                let (inquiry, findings) = (&mut self.inquiries.all[index], verdict.findings());
+                let sought = inquiry.sought(&made, findings).zip(evidence);
+                let failure = sought.map(|(finding, evidence)| Failure {
+                    evidence,
+                    finding: finding.clone(),
+                    findings: findings.to_vec(),
+                });
+                inquiry.ran(purpose, made, failure);
+                if inquiry.is_over {
                     self.settled(index);
                 }
             }
@@ -250,27 +241,5 @@ impl Sequel for Explorer<'_> {
     fn last_moment(&self) -> Option<Instant> {
         let budget = self.exploration.options.budget;
         budget.map(|budget| self.started + budget)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::*;
-
-    #[rstest]
-    #[case("until", "until")]
-    #[case("stays", "within-budget")]
-    #[case("no-verdict", "within-budget")]
-    fn an_earlier_breach_hides_none_that_is_sought(#[case] sought: &str, #[case] expected: &str) {
-        let findings = ["within-budget", "until", "no-verdict"].map(|rule| Finding {
-            rule: rule.to_owned(),
-            ..Finding::no_verdict(String::new())
-        });
-        assert_eq!(
-            telling(&findings, |rule| rule == sought).unwrap().rule,
-            expected
-        );
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::cause::Listed;
+use super::cause::{Cause, Listed};
 use super::inquiry::{Exhibit, Inquiry};
 use super::recipe::Made;
 use crate::check::Finding;
@@ -29,22 +29,29 @@ impl Writer<'_> {
     pub fn findings(&mut self, mut inquiries: Vec<Inquiry>) -> Vec<(Case, Found)> {
         inquiries.retain(|one| !one.alike.is_empty());
         inquiries.sort_by_key(|one| (usize::MAX - one.best.recurred, one.best.made.size()));
-        let mut groups: Vec<Inquiry> = Vec::new();
-        for inquiry in inquiries {
+        let excuses: Vec<Vec<KnownFailure>> = inquiries
+            .iter()
+            .map(|one| excused(one, &inquiries, self.listed))
+            .collect();
+        let mut groups: Vec<(Inquiry, Vec<KnownFailure>)> = Vec::new();
+        for (inquiry, listed) in inquiries.into_iter().zip(excuses) {
             let why = |one: &Inquiry| one.known(self.listed).map(|known| known.why.clone());
             let is_same = |group: &&mut Inquiry| {
                 group.best.cause == inquiry.best.cause && why(group) == why(&inquiry)
             };
-            match groups.iter_mut().find(is_same) {
+            match groups.iter_mut().map(|(group, _)| group).find(is_same) {
                 Some(group) => group.alike.extend(inquiry.alike),
-                None => groups.push(inquiry),
+                None => groups.push((inquiry, listed)),
             }
         }
-        groups.into_iter().map(|one| self.finding(one)).collect()
+        groups
+            .into_iter()
+            .map(|(one, listed)| self.finding(one, listed))
+            .collect()
     }
 
-    fn finding(&mut self, inquiry: Inquiry) -> (Case, Found) {
-        let (known, standing) = (inquiry.known(self.listed).cloned(), inquiry.standing());
+    fn finding(&mut self, inquiry: Inquiry, mut listed: Vec<KnownFailure>) -> (Case, Found) {
+        let standing = inquiry.standing();
         let Inquiry { best, alike, .. } = inquiry;
         let Exhibit { made, cause, .. } = &best;
         let mut case = self.case(made, &cause.name());
@@ -58,18 +65,10 @@ impl Writer<'_> {
             "{standing} {} of the tries failed so: {named}{more}.",
             alike.len()
         );
-        // It is listed under its new name in its histories too, so that `check` agrees.
-        let as_listed = |step| {
-            KnownFailure {
-                scenario: format!("{FINDINGS}/{}", case.scenario),
-                matrix: serde_json::Map::new(),
-                step,
-                ..known.clone()?
-            }
-            .into()
-        };
-        let steps = best.failures.iter().map(|failure| failure.finding.step);
-        let listed: Vec<KnownFailure> = steps.filter_map(as_listed).collect();
+        // They are listed under its new name in its histories too, so that `check` agrees.
+        for known in &mut listed {
+            known.scenario = format!("{FINDINGS}/{}", case.scenario);
+        }
         let evidence = best.failures.into_iter().map(|failure| failure.evidence);
         self.conclude(&mut case, &best.made, evidence, &listed);
         let found = Found {
@@ -130,4 +129,49 @@ impl Writer<'_> {
         case.conclude(listed, self.strict);
         case.point_at(&made.lines);
     }
+}
+
+/// The known failures in an inquiry's histories, each at the step where it came. Every breach
+/// answers for its own cause, so one that is known neither hides another nor fails it.
+pub fn excused(inquiry: &Inquiry, all: &[Inquiry], listed: &[Listed]) -> Vec<KnownFailure> {
+    let (made, failures) = (&inquiry.best.made, &inquiry.best.failures);
+    let (rollout, own) = (&made.recipe.base.rollout, inquiry.known(listed));
+    let mut excuses = Vec::new();
+    for failure in failures {
+        let mut earlier: Vec<(Cause, &KnownFailure)> = Vec::new();
+        for breach in failure
+            .findings
+            .iter()
+            .filter(|one| one.blames_controller())
+        {
+            let cause = made.cause_of(breach);
+            let known = if *breach == failure.finding {
+                own
+            } else {
+                let repeated = earlier.iter().find(|(one, _)| cause.is_within(one));
+                let shrunk = all
+                    .iter()
+                    .filter(|one| one.spans(&cause, &rollout.strategy))
+                    .find_map(|one| one.known(listed));
+                repeated
+                    .map(|(_, known)| *known)
+                    .or(cause.among(listed, rollout))
+                    .or(shrunk)
+            };
+            if let Some(known) = known {
+                excuses.push(KnownFailure {
+                    matrix: serde_json::Map::new(),
+                    step: breach.step,
+                    ..known.clone()
+                });
+                earlier.push((cause, known));
+            }
+        }
+    }
+    // Its histories share one list, and what is known in one may be the new breach in another.
+    excuses.retain(|known| {
+        let known = std::slice::from_ref(known);
+        own.is_some() || !failures.iter().any(|one| one.finding.is_among(known))
+    });
+    excuses
 }

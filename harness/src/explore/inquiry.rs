@@ -3,6 +3,8 @@
 //! Each round repeats the smallest scenario so far, and runs smaller ones beside it. One of those
 //! takes its place only if, repeated in turn, it fails as often.
 
+use std::collections::VecDeque;
+
 use super::cause::{Cause, Listed};
 use super::recipe::{Made, Recipe};
 use crate::check::Finding;
@@ -19,12 +21,16 @@ pub struct Failure {
     pub evidence: Evidence,
     /// The breach that its inquiry is about.
     pub finding: Finding,
+    /// All that the checker found in that run, the earliest first.
+    pub findings: Vec<Finding>,
 }
 
 /// A scenario that has failed, and what came of running it again.
 pub struct Exhibit {
     pub made: Made,
     pub cause: Cause,
+    /// Of the breaches that came before it in its try.
+    earlier: Vec<Cause>,
     pub failures: Vec<Failure>,
     pub repeats: usize,
     pub recurred: usize,
@@ -33,7 +39,11 @@ pub struct Exhibit {
 pub struct Inquiry {
     /// What its first try showed.
     first_cause: Cause,
+    /// Of the known breaches that came before it in that try.
+    earlier: Vec<Cause>,
     pub best: Exhibit,
+    /// The later breaches of each of its tries, which wait to see whether this one is known.
+    pub behind: Vec<VecDeque<Exhibit>>,
     /// The tries that are taken to have failed for this cause. Empty once another has taken them over.
     pub alike: Vec<String>,
     /// What is being repeated, if that is not `best`.
@@ -53,14 +63,43 @@ pub enum Purpose {
 
 impl Exhibit {
     pub fn new(made: Made, failure: Failure) -> Self {
-        let Finding { rule, step, .. } = &failure.finding;
         Self {
-            cause: Cause::new(&made.scenario, &made.recipe.base.rollout, rule, *step),
+            cause: made.cause_of(&failure.finding),
+            earlier: Vec::new(),
             made,
             failures: vec![failure],
             repeats: 0,
             recurred: 0,
         }
+    }
+
+    /// One for each breach in a try, except where a rule breaks again with nothing new in its cause.
+    pub fn of_each_breach(
+        made: &Made,
+        findings: &[Finding],
+        evidence: &Evidence,
+    ) -> VecDeque<Self> {
+        let (mut exhibits, mut earlier) = (VecDeque::new(), Vec::new());
+        for breach in findings.iter().filter(|one| one.blames_controller()) {
+            let cause = made.cause_of(breach);
+            if cause.repeats_any(&earlier) {
+                continue;
+            }
+            let failure = Failure {
+                evidence: Evidence {
+                    history: evidence.history.clone(),
+                    log: evidence.log.clone(),
+                },
+                finding: breach.clone(),
+                findings: findings.to_vec(),
+            };
+            exhibits.push_back(Self {
+                earlier: earlier.clone(),
+                ..Self::new(made.clone(), failure)
+            });
+            earlier.push(cause);
+        }
+        exhibits
     }
 
     /// The same without the steps after its failure, and with no runs yet.
@@ -69,6 +108,7 @@ impl Exhibit {
         Self {
             made: self.made.cut_after(step),
             cause: self.cause.clone(),
+            earlier: Vec::new(),
             failures: Vec::new(),
             repeats: 0,
             recurred: 0,
@@ -80,6 +120,8 @@ impl Inquiry {
     pub fn new(first: Exhibit) -> Self {
         Self {
             first_cause: first.cause.clone(),
+            earlier: first.earlier.clone(),
+            behind: Vec::new(),
             alike: vec![first.made.recipe.to_string()],
             challenger: Some(first.cut()),
             best: first,
@@ -96,6 +138,21 @@ impl Inquiry {
             .among(listed, &self.best.made.recipe.base.rollout)
     }
 
+    /// Whether this cause lies on the way from its first try to its smallest.
+    pub fn spans(&self, cause: &Cause, strategy: &str) -> bool {
+        let (smallest, first) = (&self.best.cause, &self.first_cause);
+        self.best.made.recipe.base.rollout.strategy == strategy
+            && (cause == first || (smallest.is_within(cause) && cause.is_within(first)))
+    }
+
+    /// The breach that it is about, in one of its runs. That is never one that came before it in
+    /// its try, or it would shrink to that and pass for known.
+    pub fn sought<'a>(&self, made: &Made, findings: &'a [Finding]) -> Option<&'a Finding> {
+        findings.iter().find(|one| {
+            one.rule == self.best.cause.rule && !made.cause_of(one).repeats_any(&self.earlier)
+        })
+    }
+
     /// How sure it is.
     pub fn standing(&self) -> String {
         match (self.best.recurred, self.best.repeats) {
@@ -109,8 +166,16 @@ impl Inquiry {
     /// like, or it could hide a new one.
     pub fn covers(&self, other: &Exhibit, listed: &[Listed]) -> bool {
         let strategy = |exhibit: &Exhibit| exhibit.made.recipe.base.rollout.strategy.clone();
-        let is_new_and_sure = || self.best.recurred > 0 && self.known(listed).is_none();
+        // Until it is over, it may yet shrink to a known one.
+        let is_new_and_sure =
+            || self.is_over && self.best.recurred > 0 && self.known(listed).is_none();
+        // Nor may it be free to shrink to a breach that came before the other in its try.
+        let mut before = other
+            .earlier
+            .iter()
+            .filter(|one| one.rule == other.cause.rule);
         !self.alike.is_empty()
+            && before.all(|one| self.earlier.contains(one))
             && strategy(&self.best) == strategy(other)
             && ([&self.first_cause, &self.best.cause].contains(&&other.cause)
                 || (self.best.cause.is_within(&other.cause) && is_new_and_sure()))
@@ -120,6 +185,7 @@ impl Inquiry {
     pub fn absorb(&mut self, other: &mut Self, listed: &[Listed]) {
         if other.rounds == 0 && self.covers(&other.best, listed) {
             self.alike.append(&mut other.alike);
+            self.behind.append(&mut other.behind);
             other.is_over = true;
         }
     }

@@ -8,6 +8,7 @@ mod ending;
 mod explorer;
 mod file;
 mod findings;
+mod inquiries;
 mod inquiry;
 mod point;
 mod recipe;

@@ -1,6 +1,5 @@
 //! Names the controller's writes in a clean run by what they do, since their number and order vary.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
@@ -9,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::check::World;
 use crate::history::{Actor, Entry, Event, History, Request, in_order};
-use crate::spec::{Evaluator, Fact, Rollout, Verb, WriteMatcher};
+use crate::spec::{Answer, Evaluator, Fact, Rollout, Verb, WriteMatcher};
 
 const SAYS_DONE: &str = "says-done";
 
@@ -71,7 +70,7 @@ impl Write<'_> {
             self.bodies.as_ref().is_some_and(|(object, old)| {
                 let facts = |fact: Fact<'_>| {
                     let is_old = matches!(fact, Fact::Variable("old"));
-                    Ok(Cow::Borrowed(if is_old { &**old } else { &**object }))
+                    Ok(Answer::Borrowed(if is_old { old } else { object }))
                 };
                 Evaluator::new(&facts).holds(condition).unwrap_or(false)
             })

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::base::Base;
+use super::cause::Cause;
 use super::file;
 use super::script::{self, Form};
 use super::upset::Upset;
+use crate::check::Finding;
 use crate::spec::{Action, Document, Invariant, Scenario, Step};
 
 #[derive(Clone)]
@@ -136,6 +138,11 @@ impl Recipe {
 }
 
 impl Made {
+    pub fn cause_of(&self, breach: &Finding) -> Cause {
+        let rollout = &self.recipe.base.rollout;
+        Cause::new(&self.scenario, rollout, &breach.rule, breach.step)
+    }
+
     /// Orders tries by how much a reader has to take in.
     pub fn size(&self) -> (usize, u32, usize, u32) {
         let steps = &self.scenario.steps;

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rstest::rstest;
@@ -7,6 +7,9 @@ use super::Options;
 use super::agenda::Agenda;
 use super::base::{Base, obstacle};
 use super::cause::{Cause, listed};
+use super::explorer::is_not_reached;
+use super::findings::excused;
+use super::inquiries::Inquiries;
 use super::inquiry::{Exhibit, Failure, Inquiry};
 use super::point::{Aim, Point};
 use super::recipe::{Made, Recipe};
@@ -276,16 +279,22 @@ fn stuck(made: &Made) -> Failure {
         header,
         entries: Vec::new(),
     };
+    let finding = breach("until", last.unwrap() + 1);
     Failure {
         evidence: Evidence {
             history,
             log: String::new(),
         },
-        finding: Finding {
-            rule: "until".into(),
-            step: last.unwrap() + 1,
-            ..Finding::no_verdict(String::new())
-        },
+        findings: vec![finding.clone()],
+        finding,
+    }
+}
+
+fn breach(rule: &str, step: usize) -> Finding {
+    Finding {
+        rule: rule.into(),
+        step,
+        ..Finding::no_verdict(String::new())
     }
 }
 
@@ -352,4 +361,148 @@ fn a_new_finding_covers_more_than_its_like_and_a_known_one_does_not() {
     let listed = listed(&profile, &[]).unwrap();
     assert!(settled.known(&listed).is_some());
     assert!(!settled.covers(&with_pause, &listed));
+}
+
+#[rstest]
+#[case("empty-pass", "step 5 never took effect", true)]
+#[case("no-verdict", "1 units were to be broken, but only 0 fit", true)]
+#[case("no-verdict", "`delete pods/a` failed: pods \"a\" not found", true)]
+#[case("no-verdict", "`delete pods/a` failed: etcdserver: timed out", false)]
+#[case("no-verdict", "the control plane or the harness kept stalling", false)]
+fn an_outage_at_the_action_is_a_try_without_a_verdict(
+    #[case] rule: &str,
+    #[case] message: &str,
+    #[case] expected: bool,
+) {
+    let made = in_update(at(0, Fault::Hold, Some(UserAction::DeleteUnit)));
+    let error = Finding {
+        rule: rule.into(),
+        step: made.action_step.unwrap(),
+        ..Finding::no_verdict(message.into())
+    };
+    assert_eq!(is_not_reached(&made, &error), expected);
+}
+
+/// The profile lists this by name. It lists `until` too, for other causes.
+const FALSE_DONE: &str = "crash-update-withdraw-breaks-true-done";
+const STUCK: &str = "crash-update-withdraw-breaks-until";
+
+fn withdrawal() -> Made {
+    in_update(at(
+        0,
+        Fault::Crash(Moment::After),
+        Some(UserAction::Withdraw),
+    ))
+}
+
+/// A withdrawal that breaks these rules, each so many steps after its last `until`.
+fn breaking(rules: &[(&str, usize)]) -> VecDeque<Exhibit> {
+    let made = withdrawal();
+    let last = stuck(&made);
+    let findings: Vec<Finding> = rules
+        .iter()
+        .map(|(rule, later)| breach(rule, last.finding.step + later))
+        .collect();
+    Exhibit::of_each_breach(&made, &findings, &last.evidence)
+}
+
+/// Nothing recurs, so it keeps its cause.
+fn settle(inquiries: &mut Inquiries<'_>, index: usize) {
+    let inquiry = &mut inquiries.all[index];
+    for (purpose, made) in inquiry.next_round() {
+        inquiry.ran(purpose, made, None);
+    }
+    assert!(inquiry.is_over);
+    inquiries.settle(index);
+}
+
+fn causes(all: &[Inquiry]) -> Vec<String> {
+    all.iter().map(|one| one.best.cause.name()).collect()
+}
+
+fn excused_rules(all: &[Inquiry], index: usize) -> Vec<String> {
+    let known = excused(&all[index], all, &[]);
+    known.into_iter().map(|one| one.rule).collect()
+}
+
+#[test]
+fn a_breach_behind_a_known_one_is_judged_on_its_own() {
+    let mut inquiries = Inquiries::new(&[]);
+    inquiries.add(breaking(&[("true-done", 0), ("until", 0)]));
+    assert_eq!(causes(&inquiries.all), [FALSE_DONE]);
+    settle(&mut inquiries, 0);
+    assert_eq!(causes(&inquiries.all), [FALSE_DONE, STUCK]);
+    assert!(inquiries.all[1].known(&[]).is_none());
+    assert_eq!(excused_rules(&inquiries.all, 1), ["true-done"]);
+}
+
+#[rstest]
+#[case::while_it_is_open(false)]
+#[case::once_it_has_settled(true)]
+fn a_known_finding_hides_nothing_in_another_try(#[case] is_settled: bool) {
+    let mut inquiries = Inquiries::new(&[]);
+    inquiries.add(breaking(&[("true-done", 0)]));
+    if is_settled {
+        settle(&mut inquiries, 0);
+    }
+    inquiries.add(breaking(&[("true-done", 0), ("until", 0)]));
+    assert_eq!(causes(&inquiries.close()), [FALSE_DONE, STUCK]);
+}
+
+#[test]
+fn what_follows_a_new_breach_gets_no_inquiry() {
+    let mut inquiries = Inquiries::new(&[]);
+    inquiries.add(breaking(&[("within-budget", 0), ("until", 0)]));
+    settle(&mut inquiries, 0);
+    assert_eq!(
+        causes(&inquiries.close()),
+        ["crash-update-withdraw-breaks-within-budget"]
+    );
+}
+
+#[test]
+fn a_known_rule_that_stays_broken_is_no_new_finding() {
+    let mut inquiries = Inquiries::new(&[]);
+    inquiries.add(breaking(&[
+        ("true-done", 0),
+        ("true-done", 1),
+        ("no-verdict", 1),
+    ]));
+    settle(&mut inquiries, 0);
+    let all = inquiries.close();
+    assert_eq!(causes(&all), [FALSE_DONE]);
+    assert_eq!(excused_rules(&all, 0), ["true-done", "true-done"]);
+}
+
+#[test]
+fn a_rule_that_breaks_again_after_an_action_is_not_confirmed_by_its_first_breach() {
+    let made = withdrawal();
+    let last = stuck(&made);
+    let findings = [
+        breach("true-done", made.action_step.unwrap() - 1),
+        breach("within-budget", last.finding.step),
+        breach("true-done", last.finding.step),
+    ];
+    let mut exhibits = Exhibit::of_each_breach(&made, &findings, &last.evidence);
+    assert_eq!(exhibits.len(), 3);
+    let later = Inquiry::new(exhibits.pop_back().unwrap());
+    assert_eq!(later.sought(&made, &findings), findings.last());
+    assert_eq!(later.sought(&made, &findings[..2]), None);
+}
+
+#[test]
+fn a_first_breach_does_not_cover_a_second_one_with_its_cause() {
+    let made = withdrawal();
+    let last = stuck(&made);
+    let findings = [
+        breach("true-done", made.action_step.unwrap() - 1),
+        breach("true-done", last.finding.step),
+    ];
+    let last_of = |findings: &[Finding]| {
+        let mut exhibits = Exhibit::of_each_breach(&made, findings, &last.evidence);
+        exhibits.pop_back().unwrap()
+    };
+    let (alone, second) = (&findings[1..], &findings[..]);
+    assert!(!Inquiry::new(last_of(alone)).covers(&last_of(second), &[]));
+    assert!(Inquiry::new(last_of(second)).covers(&last_of(second), &[]));
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::Snapshot;
@@ -67,7 +68,23 @@ pub struct Change {
     pub object: Snapshot,
     /// Its `managedFields`, where the scenario's rules need them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub managers: Option<Arc<Value>>,
+    pub managers: Option<Managers>,
+}
+
+/// Kept as text, since they are half of an object and few scenarios read them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Managers(Arc<RawValue>);
+
+impl Managers {
+    pub fn tree(&self) -> Value {
+        serde_json::from_str(self.0.get()).unwrap_or_default()
+    }
+}
+
+impl PartialEq for Managers {
+    fn eq(&self, other: &Self) -> bool {
+        self.tree() == other.tree()
+    }
 }
 
 impl Change {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +64,10 @@ impl History {
             .next_back()
             .and_then(|line| parse::<Footer>(line).ok());
         let footer = footer.ok_or(HistoryError::Incomplete)?;
-        let entries: Vec<_> = lines.map(parse).collect::<Result<_, _>>()?;
+        let parsed = lines.as_slice().par_iter().map(|line| parse(*line));
+        // In two goes, so that the error is that of the first bad line.
+        let parsed: Vec<_> = parsed.collect();
+        let entries: Vec<_> = parsed.into_iter().collect::<Result<_, _>>()?;
         if entries.len() != footer.entries {
             return Err(HistoryError::Incomplete);
         }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::spec::Site;
 
-pub use entry::{Actor, Change, Entry, Event, OWN_MANAGER, Request, version_of};
+pub use entry::{Actor, Change, Entry, Event, Managers, OWN_MANAGER, Request, version_of};
 pub use file::HistoryError;
 pub use redact::{Redactor, mask_secrets};
 pub use snapshot::Snapshot;

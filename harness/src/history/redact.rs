@@ -99,18 +99,8 @@ impl Redactor {
         move |text| signs.iter().any(|sign| text.contains(sign))
     }
 
-    /// Whether masking may change anything that a rule can read.
-    pub fn may_alter(&self, history: &History) -> bool {
-        let is_suspect = self.suspicion();
-        history.entries.iter().any(|entry| match &entry.event {
-            Event::Change(change) => change.kind != "Secret" && is_suspect(change.object.text()),
-            Event::Saved(values) => values.values().any(|value| is_suspect(&value.to_string())),
-            Event::Answered { denied: Some(text) } => is_suspect(&escaped(text)),
-            _ => false,
-        })
-    }
-
-    pub fn history(&self, history: &mut History) {
+    /// Returns the events that a rule may now read otherwise, as they were, each with its index.
+    pub fn history(&self, history: &mut History) -> Vec<(usize, Event)> {
         for step in history.header.scenario["steps"]
             .as_array_mut()
             .into_iter()
@@ -123,23 +113,30 @@ impl Redactor {
             objects.for_each(|write| self.write(write));
         }
         mask_secrets(&mut history.header.profile);
-        let is_suspect = self.suspicion();
-        for entry in &mut history.entries {
-            match &mut entry.event {
-                Event::Change(change) if is_suspect(change.object.text()) => {
-                    change.object.edit(|object| self.object(object));
-                }
-                Event::Request(request) => {
-                    request.message.iter_mut().for_each(|text| self.text(text));
-                }
-                Event::Saved(values) => values.values_mut().for_each(|value| self.strings(value)),
-                Event::Answered { denied: Some(text) }
-                | Event::ControllerExited(text)
-                | Event::Aborted(text) => {
-                    self.text(text);
-                }
-                _ => {}
-            }
+        let (is_suspect, mut originals) = (self.suspicion(), Vec::new());
+        for (index, entry) in history.entries.iter_mut().enumerate() {
+            let is_read_by_rules = match &entry.event {
+                Event::Change(change) if !is_suspect(change.object.text()) => continue,
+                Event::Change(change) => change.kind != "Secret",
+                other => matches!(other, Event::Saved(_) | Event::Answered { .. }),
+            };
+            let original = is_read_by_rules.then(|| entry.event.clone());
+            self.event(&mut entry.event);
+            let original = original.filter(|original| *original != entry.event);
+            originals.extend(original.map(|original| (index, original)));
+        }
+        originals
+    }
+
+    fn event(&self, event: &mut Event) {
+        match event {
+            Event::Change(change) => change.object.edit(|object| self.object(object)),
+            Event::Request(request) => request.message.iter_mut().for_each(|text| self.text(text)),
+            Event::Saved(values) => values.values_mut().for_each(|value| self.strings(value)),
+            Event::Answered { denied: Some(text) }
+            | Event::ControllerExited(text)
+            | Event::Aborted(text) => self.text(text),
+            _ => {}
         }
     }
 
@@ -275,7 +272,7 @@ mod tests {
         let mut history = History::read(&format!("{header}\n{entry}\n{{\"entries\": 1}}")).unwrap();
         let (mut redactor, mut written) = (Redactor::default(), Vec::new());
         redactor.learn(r#"say "when""#);
-        redactor.history(&mut history);
+        assert_eq!(redactor.history(&mut history).len(), 1);
         history.write(&mut written).unwrap();
         let written = String::from_utf8(written).unwrap();
         assert!(

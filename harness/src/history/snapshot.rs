@@ -1,9 +1,9 @@
 //! One version of an object. As a tree it takes several times the memory of its text, so a long
 //! history keeps the text alone, and reads it again for each replay.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use serde::de::{Error, IgnoredAny};
+use serde::de::{DeserializeOwned, Error, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
@@ -11,7 +11,8 @@ use serde_json::value::{RawValue, to_raw_value};
 #[derive(Debug, Clone)]
 pub struct Snapshot {
     packed: Arc<Packed>,
-    tree: Option<Arc<Value>>,
+    /// `None` while it is packed.
+    tree: Option<Arc<OnceLock<Arc<Value>>>>,
 }
 
 #[derive(Debug)]
@@ -51,14 +52,22 @@ impl Snapshot {
     }
 
     pub fn tree(&self) -> Arc<Value> {
-        let parse = || serde_json::from_str(self.text()).map(Arc::new);
-        let tree = self.tree.clone().map_or_else(parse, Ok);
-        tree.unwrap_or_default()
+        let parse = || Arc::new(serde_json::from_str(self.text()).unwrap_or_default());
+        let kept = self.tree.as_ref();
+        kept.map_or_else(parse, |kept| Arc::clone(kept.get_or_init(parse)))
     }
 
-    /// Keeps the tree at hand, for several readers in a row.
+    /// Reading a few fields is several times quicker than making a tree.
+    pub fn read<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        match self.tree.as_ref().and_then(|kept| kept.get()) {
+            Some(tree) => T::deserialize(&**tree),
+            None => serde_json::from_str(self.text()),
+        }
+    }
+
+    /// Keeps the tree at hand once it is made, for several readers in a row.
     pub fn unpack(&mut self) {
-        self.tree = Some(self.tree());
+        self.tree.get_or_insert_default();
     }
 
     pub fn pack(&mut self) {
@@ -70,7 +79,7 @@ impl Snapshot {
         const MOST_UNPACKED: usize = 200;
         Self {
             packed: Arc::clone(&self.packed),
-            tree: (others < MOST_UNPACKED).then(|| self.tree()),
+            tree: (others < MOST_UNPACKED).then(|| self.tree.clone().unwrap_or_default()),
         }
     }
 
@@ -85,20 +94,22 @@ impl Snapshot {
 
 impl From<Value> for Snapshot {
     fn from(tree: Value) -> Self {
+        let written = to_raw_value(&tree).expect("a tree of JSON can be written");
         let packed = Packed {
-            text: to_raw_value(&tree).expect("a tree of JSON can be written"),
+            // A copy, since the buffer that it grew in may be twice as large.
+            text: written.as_ref().to_owned(),
             identity: Identity::deserialize(&tree["metadata"]).unwrap_or_default(),
         };
         Self {
             packed: Arc::new(packed),
-            tree: Some(Arc::new(tree)),
+            tree: Some(Arc::new(Arc::new(tree).into())),
         }
     }
 }
 
 impl PartialEq for Snapshot {
     fn eq(&self, other: &Self) -> bool {
-        self.tree() == other.tree()
+        self.text() == other.text() || self.tree() == other.tree()
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::files::{LARGEST_MANIFEST, read_text};
-use crate::spec::{name_of, text};
+use crate::spec::{cure_for_pasting, name_of, text};
 
 pub fn read_file(path: &Path) -> Result<Vec<Value>, String> {
     let name = path.display().to_string();
@@ -60,13 +60,11 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
     let documents =
         serde_saphyr::from_multiple_with_options(text.trim_start_matches('\u{feff}'), options);
     let documents = documents.map_err(|error| {
-        let cures = [
-            ("\u{a0}", "; replace its no-break spaces with plain ones"),
-            ("{{", "; if it is a chart's template, use `helm`"),
-            ("```", "; remove any Markdown fence around it"),
-        ];
-        let cure = cures.iter().find(|(sign, _)| text.contains(sign));
-        let cure = cure.map_or("", |(_, cure)| cure);
+        let chart = text
+            .contains("{{")
+            .then_some("if it is a chart's template, use `helm`");
+        let cure = cure_for_pasting(text).or(chart);
+        let cure = cure.map(|cure| format!("; {cure}")).unwrap_or_default();
         format!(
             "{name} is not valid YAML: {}{cure}",
             error.without_snippet()
@@ -109,9 +107,11 @@ pub fn unpack(name: &str, documents: Vec<Value>) -> Result<Vec<Value>, String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prop_assert, proptest};
     use rstest::rstest;
 
     use super::*;
+    use crate::testing::damaged;
 
     const MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
 
@@ -147,5 +147,54 @@ mod tests {
     fn says_what_is_wrong(#[case] text: &str, #[case] message: &str) {
         let error = parse("a.yaml", text).unwrap_err();
         assert!(error.contains(message), "{error}");
+    }
+
+    /// The object itself is the first level.
+    fn nested(depth: usize) -> String {
+        let lists = "[".repeat(depth - 1) + &"]".repeat(depth - 1);
+        format!("{{apiVersion: v1, kind: A, metadata: {{name: a}}, spec: {lists}}}")
+    }
+
+    #[test]
+    fn refuses_what_is_nested_too_deep() {
+        assert_eq!(parse("a.yaml", &nested(128)).unwrap().len(), 1);
+        for (depth, message) in [(129, "Depth"), (100_000, "recursion limit")] {
+            let error = parse("a.yaml", &nested(depth)).unwrap_err();
+            assert!(error.contains(message), "{error}");
+        }
+    }
+
+    #[test]
+    fn refuses_an_alias_bomb() {
+        let start = "apiVersion: v1\nkind: A\nmetadata: {name: a}\nl0: &l0 [x]";
+        let mut lines = vec![start.to_owned()];
+        for level in 1..10 {
+            let aliases = format!("*l{}, ", level - 1).repeat(10);
+            lines.push(format!("l{level}: &l{level} [{aliases}]"));
+        }
+        assert_eq!(parse("a.yaml", &lines[..3].join("\n")).unwrap().len(), 1);
+        let error = parse("a.yaml", &lines.join("\n")).unwrap_err();
+        assert!(error.contains("budget breached"), "{error}");
+    }
+
+    const MANIFESTS: [&str; 3] = [
+        include_str!("../../../fixtures/reference/webhooks.yaml"),
+        "apiVersion: v1\nkind: List\nitems:\n  - &a {apiVersion: v1, kind: A, metadata: {name: a}}\n  - {<<: *a, mode: 0644}\n---\n",
+        r#"{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}, "data": [1, null]}"#,
+    ];
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_damaged_manifest_is_refused_by_name_or_can_be_addressed(yaml in damaged(&MANIFESTS)) {
+            match parse("a.yaml", &yaml) {
+                Ok(objects) => for object in &objects {
+                    let address = [text(&object["apiVersion"]), text(&object["kind"]), name_of(object)];
+                    prop_assert!(!address.contains(&""), "{object}");
+                },
+                Err(error) => prop_assert!(error.contains("a.yaml"), "{error}"),
+            }
+        }
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Surroundings, parse};
 use crate::cluster::{Renderer, Version, find_renderer};
+use crate::process::blocking_output;
 use crate::spec::Chart;
 
 const LAST_LINES: usize = 30;
@@ -90,13 +91,14 @@ fn render(
         program.display(),
         arguments.last().cloned().unwrap_or_default().display()
     );
-    let output = Command::new(&program)
+    let mut command = Command::new(&program);
+    command
         .arg(word)
         .args(arguments)
         .env("KUBECONFIG", "/dev/null")
-        .stdin(input)
-        .output()
-        .map_err(|error| format!("could not run {what}: {error}"))?;
+        .stdin(input);
+    let output =
+        blocking_output(&mut command).map_err(|error| format!("could not run {what}: {error}"))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         let lines: Vec<&str> = complaint.lines().filter(|line| !line.is_empty()).collect();

@@ -104,7 +104,7 @@ impl Nodes {
     pub fn observe(&mut self, change: &Change, version: Option<&str>) {
         let (uid, object) = (
             change.uid(),
-            Some(change.object.tree()).filter(|_| !change.deleted),
+            (!change.deleted).then(|| change.object.tree()),
         );
         match change.kind.as_str() {
             // A node that is a unit waits for its machine as a pod does for its kubelet.

@@ -2,24 +2,16 @@
 
 use serde_json::Value;
 
-use crate::spec::items;
+use crate::spec::{items, true_condition};
 
 /// The condition that says why the cluster is taking the pod away. A taking can be called off.
 pub fn disruption(pod: &Value) -> Option<&Value> {
-    items(&pod["status"]["conditions"])
-        .find(|condition| condition["type"] == "DisruptionTarget" && condition["status"] == "True")
+    true_condition(pod, "DisruptionTarget")
 }
 
 /// With no grace left, only finalizers hold it, and those are not the kubelet's.
 pub fn has_grace(pod: &Value) -> bool {
     pod["metadata"]["deletionGracePeriodSeconds"] != 0
-}
-
-pub fn is_finished(pod: &Value) -> bool {
-    matches!(
-        pod["status"]["phase"].as_str(),
-        Some("Failed" | "Succeeded")
-    )
 }
 
 pub fn container_status<'a>(pod: &'a Value, container: &Value) -> Option<&'a Value> {
@@ -32,7 +24,7 @@ pub fn containers_ready(pod: &Value) -> bool {
 }
 
 pub fn holds(pod: &Value, condition: &str) -> bool {
-    items(&pod["status"]["conditions"]).any(|c| c["type"] == condition && c["status"] == "True")
+    true_condition(pod, condition).is_some()
 }
 
 pub fn gates(pod: &Value) -> impl Iterator<Item = &str> {

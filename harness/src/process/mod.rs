@@ -14,8 +14,8 @@ mod tests;
 
 pub use child::Process;
 pub use guard::Guard;
-pub use output::output;
-pub use platform::ignores_hangups;
+pub use output::{blocking_output, output, output_sparing_daemons};
+pub use platform::{ignores_hangups, namespace_id, schedule_in_batches};
 pub use scratch::ScratchDir;
 
 /// Words as a shell would need them typed.

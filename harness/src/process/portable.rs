@@ -19,7 +19,15 @@ pub fn group_is_suspended(_: Pid) -> bool {
     false
 }
 
+/// There is no such policy.
+pub fn schedule_in_batches() {}
+
 /// There is no safe way to tell, and to listen for one would undo `nohup`.
 pub fn ignores_hangups() -> bool {
     true
+}
+
+/// There are no namespaces, so the hostname has to do.
+pub fn namespace_id() -> Option<String> {
+    None
 }

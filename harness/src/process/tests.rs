@@ -7,13 +7,13 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rstest::rstest;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::lines::LONGEST_LINE;
-use super::{Process, ScratchDir};
+use super::{Process, ScratchDir, blocking_output, output_sparing_daemons};
 
 /// Prints the ids of a child and a grandchild, which both ignore SIGTERM.
 const STUBBORN_FAMILY: &str = "trap '' TERM; sleep 600 & echo $$ $!; wait";
@@ -136,6 +136,42 @@ async fn drop_kills_the_group() {
     let pids = lines.recv().await.unwrap();
     drop(process);
     eventually("the group is dead", || !any_runs(&pids)).await;
+}
+
+#[tokio::test]
+async fn a_daemon_outlives_the_command_that_started_it() {
+    let starter = || {
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", "sleep 60 >/dev/null 2>&1 & printf %s $!"]);
+        command
+    };
+    let outputs = [
+        output_sparing_daemons(starter().into()).await,
+        blocking_output(&mut starter()),
+    ];
+    // A signal takes a moment to end a process.
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    for output in outputs {
+        let pid = String::from_utf8(output.unwrap().stdout).unwrap();
+        assert!(any_runs(&pid));
+        let daemon = Pid::from_raw(pid.parse().unwrap()).unwrap();
+        kill_process(daemon, Signal::KILL).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_command_that_is_given_up_on_dies_with_its_children() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new("sh");
+    command
+        .args(["-c", "sleep 600 & echo $$ $! > pids; wait"])
+        .current_dir(folder.path());
+    let running = tokio::spawn(output_sparing_daemons(command));
+    let pids = || std::fs::read_to_string(folder.path().join("pids")).unwrap_or_default();
+    eventually("it has started", || pids().ends_with('\n')).await;
+    assert!(any_runs(pids().trim()));
+    running.abort();
+    eventually("the group is dead", || !any_runs(pids().trim())).await;
 }
 
 #[test]

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 use crate::cluster::wire::gist;
 use crate::cluster::{Api, ApiError};
+use crate::spec::one_line;
 
 pub struct Account {
     /// As `namespace/name`.
@@ -72,7 +73,7 @@ fn lacking(message: &str) -> Option<(String, String)> {
     }
     let (object, reason) = message.split_once("forbidden: ")?;
     if let Some((_, rules)) = reason.split_once("to grant RBAC permissions not currently held:") {
-        let rules = rules.split_whitespace().collect::<Vec<_>>().join(" ");
+        let rules = one_line(rules);
         let object = object.trim_end_matches(" is ");
         return Some((format!("grant {rules}"), format!("in {object}")));
     }

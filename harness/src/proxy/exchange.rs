@@ -9,7 +9,8 @@ use http::{Method, Response};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::gate::{Decision, FaultEffect, Gate, Ticket};
+use super::fault::{Decision, FaultEffect};
+use super::gate::{Gate, Ticket};
 use super::reply::refusal;
 use super::target::Target;
 use super::{Session, Shared};
@@ -73,7 +74,6 @@ impl Exchange {
         if gate.has_crashed() {
             return refusal(503, GONE);
         }
-        let healed = gate.healed();
         let decision = match self.decide(gate).await {
             Ok(decision) => decision,
             Err(response) => return self.reported(gate, *response, None),
@@ -83,10 +83,12 @@ impl Exchange {
             Decision::Hit {
                 step,
                 effect: FaultEffect::Refuse(code),
+                ..
             } => return self.refuse(gate, step, code),
             Decision::Hit {
                 step,
                 effect: FaultEffect::Crash(Moment::Before),
+                ..
             } => {
                 gate.crash(step, format!("before `{}`", self.request()));
                 return refusal(503, GONE);
@@ -94,9 +96,10 @@ impl Exchange {
             Decision::Hit {
                 step,
                 effect: FaultEffect::Hold(Moment::Before),
+                ref healed,
             } => {
                 drop(turn);
-                self.hold(gate, step, format!("`{}`", self.request()), ticket, &healed)
+                self.hold(gate, step, format!("`{}`", self.request()), ticket, healed)
                     .await;
                 ticket = gate.request_ticket();
                 turn = Some(gate.turn.lock().await);
@@ -112,6 +115,7 @@ impl Exchange {
         if let Decision::Hit {
             step,
             effect: FaultEffect::Hold(Moment::After),
+            ref healed,
         } = decision
             && response.status().is_success()
         {
@@ -120,7 +124,7 @@ impl Exchange {
                 step,
                 format!("the reply to `{}`", self.request()),
                 ticket,
-                &healed,
+                healed,
             )
             .await;
         }
@@ -162,6 +166,7 @@ impl Exchange {
             Decision::Hit {
                 step,
                 effect: FaultEffect::Crash(Moment::After),
+                ..
             } => {
                 let response = self.reported(gate, response, None);
                 gate.crash(step, format!("after `{}`", self.answered(&response)));
@@ -170,6 +175,7 @@ impl Exchange {
             Decision::Hit {
                 step,
                 effect: FaultEffect::LoseReply(delay),
+                ..
             } => {
                 gate.fire(step);
                 self.reported(gate, response, Some(step));

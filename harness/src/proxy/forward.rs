@@ -56,6 +56,9 @@ pub async fn handle(
             let message = "rollcheck lets the controller change only what this run has made";
             return Ok(whole(refusal(403, message)));
         }
+        if target.fills_cache {
+            session.note_filling(&target.resource);
+        }
         let mut expired = session.expired.lock();
         match target.verb {
             Verb::Watch if target.resumes && expired.contains(&target.resource) => {

@@ -3,6 +3,7 @@
 
 mod account;
 mod exchange;
+mod fault;
 mod forward;
 mod gate;
 mod reply;
@@ -28,7 +29,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use account::Account;
-pub use gate::{BodyTest, Fault, FaultEffect, Gate, Pattern, Sink};
+pub use fault::{BodyTest, Fault, FaultEffect, Pattern};
+pub use gate::{Gate, Sink};
 pub use session::Session;
 pub use watch::{Ending, Impairment, WatchTarget, Watches};
 
@@ -157,6 +159,13 @@ impl Proxy {
         if let Some(gate) = self.shared.gates.lock().remove(lane) {
             gate.heal();
         }
+    }
+
+    /// When any program that runs was last filling its caches, as part of its start.
+    pub fn last_filling(&self, patience: std::time::Duration) -> Option<tokio::time::Instant> {
+        let sessions = self.shared.sessions.lock();
+        let programs = sessions.values().filter(|one| !one.actor.is_outside());
+        programs.filter_map(|one| one.last_filling(patience)).max()
     }
 
     pub fn watches(&self) -> &Watches {

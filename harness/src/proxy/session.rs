@@ -1,9 +1,11 @@
 //! One start of one program, as the proxy knows it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{RwLock, RwLockReadGuard, watch};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::history::Actor;
@@ -11,6 +13,7 @@ use crate::history::Actor;
 pub struct Session {
     pub token: String,
     pub(super) actor: Actor,
+    began: Instant,
     pub(super) ended: CancellationToken,
     activity: watch::Sender<Activity>,
     /// Every forwarded write holds this for reading, so that ending the session can wait for them.
@@ -25,6 +28,10 @@ struct Activity {
     has_called: bool,
     /// How many watches are open on each resource.
     watches: HashMap<String, usize>,
+    /// The resources that it has begun to list for its cache, and has never watched.
+    filling: BTreeSet<String>,
+    /// When the last of those was filled.
+    filled: Option<Instant>,
 }
 
 impl Session {
@@ -32,6 +39,7 @@ impl Session {
         Self {
             token,
             actor,
+            began: Instant::now(),
             ended: CancellationToken::new(),
             activity: watch::Sender::default(),
             forwarding: RwLock::new(()),
@@ -70,8 +78,27 @@ impl Session {
             .send_if_modified(|activity| !std::mem::replace(&mut activity.has_called, true));
     }
 
+    pub(super) fn note_filling(&self, resource: &str) {
+        self.activity.send_modify(|activity| {
+            if !activity.watches.contains_key(resource) {
+                activity.filling.insert(resource.to_owned());
+            }
+        });
+    }
+
+    /// When it was last filling its caches, within the `patience` that a start has.
+    pub(super) fn last_filling(&self, patience: Duration) -> Option<Instant> {
+        let activity = self.activity.borrow();
+        let ongoing = (!activity.filling.is_empty()).then(Instant::now);
+        let last = ongoing.or(activity.filled)?;
+        Some(last.min(self.began + patience))
+    }
+
     pub(super) fn note_watch(&self, resource: &str, is_open: bool) {
         self.activity.send_modify(|activity| {
+            if activity.filling.remove(resource) {
+                activity.filled = Some(Instant::now());
+            }
             let count = activity.watches.entry(resource.to_owned()).or_default();
             *count = if is_open {
                 *count + 1
@@ -97,5 +124,31 @@ impl Session {
     pub(super) async fn end(&self) {
         self.ended.cancel();
         drop(self.forwarding.write().await);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_lasts_until_all_that_it_lists_is_watched_or_patience_ends() {
+        let (session, long) = (
+            Session::new(Actor::Controller, String::new()),
+            Duration::from_hours(1),
+        );
+        assert_eq!(session.last_filling(long), None);
+        session.note_filling("sets");
+        session.note_filling("pods");
+        session.note_watch("sets", true);
+        let later = Instant::now();
+        assert!(session.last_filling(long) >= Some(later));
+        assert_eq!(session.last_filling(Duration::ZERO), Some(session.began));
+
+        session.note_watch("pods", true);
+        let filled = session.last_filling(long);
+        session.note_filling("pods");
+        std::thread::sleep(Duration::from_millis(1));
+        assert_eq!(session.last_filling(long), filled);
     }
 }

@@ -17,6 +17,8 @@ pub struct Target {
     pub is_dry_run: bool,
     /// It starts from an earlier version, not from the present state.
     pub resumes: bool,
+    /// It lists every namespace in pages, as a client does before it watches.
+    pub fills_cache: bool,
 }
 
 impl Target {
@@ -62,6 +64,9 @@ impl Target {
             resumes: query()
                 .any(|(key, value)| key == "resourceVersion" && !matches!(&*value, "" | "0"))
                 && !query().any(|(key, value)| key == "sendInitialEvents" && value == "true"),
+            fills_cache: verb == Verb::List
+                && namespace.is_empty()
+                && query().any(|(key, _)| key == "limit"),
             is_dry_run: query().any(|(key, _)| key == "dryRun"),
         })
     }

@@ -6,7 +6,9 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::time::{Instant, timeout};
 
 use super::*;
 use crate::cluster::{Envtest, binaries_for_tests};
@@ -14,6 +16,8 @@ use crate::history::Event;
 use crate::spec::{Moment, items};
 
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
+/// Only ever a time in which something must not happen, so a slow machine fails no test.
+const A_WHILE: Duration = Duration::from_millis(200);
 
 struct Bench {
     proxy: Proxy,
@@ -91,8 +95,7 @@ impl Bench {
         while !matches!(self.events.recv().await.unwrap(), Event::Held(_)) {}
     }
 
-    /// Opens a watch, and returns what it delivers from now until it ends.
-    async fn watch(&self) -> impl Future<Output = Vec<Value>> + use<> {
+    async fn open_watch(&self) -> Body {
         let version = self.admin.get(MAPS).await.unwrap()["metadata"]["resourceVersion"].take();
         let request = http::Request::get(format!(
             "{MAPS}?watch=true&resourceVersion={}",
@@ -103,8 +106,14 @@ impl Bench {
             .send(request.body(Body::empty()).unwrap())
             .await
             .unwrap();
-        async {
-            let bytes = response.into_body().collect().await.unwrap().to_bytes();
+        response.into_body()
+    }
+
+    /// Opens a watch, and returns what it delivers from now until it ends.
+    async fn watch(&self) -> impl Future<Output = Vec<Value>> + use<> {
+        let body = self.open_watch().await;
+        async move {
+            let bytes = body.collect().await.unwrap().to_bytes();
             serde_json::Deserializer::from_slice(&bytes)
                 .into_iter()
                 .map(Result::unwrap)
@@ -123,10 +132,14 @@ async fn every_fault_does_what_it_says() {
     only_a_live_token_gets_through(bench().await).await;
     protobuf_passes_and_is_read(bench().await).await;
     refusals_are_counted(bench().await).await;
+    the_events_of_a_child_are_never_refused(bench().await).await;
     a_lost_reply_hides_a_write_that_landed(bench().await).await;
     a_hold_reads_the_body_and_waits(bench().await).await;
     a_held_write_dies_with_its_sender(bench().await).await;
+    a_held_reply_follows_a_write_that_landed(bench().await).await;
+    a_crash_before_a_write_keeps_it_from_landing(bench().await).await;
     nothing_lands_after_a_crash_point(bench().await).await;
+    a_lagging_watch_delivers_late(bench().await).await;
     a_frozen_watch_expires_without_its_events(bench().await).await;
     cluster.stop().await;
 }
@@ -230,6 +243,30 @@ async fn refusals_are_counted(bench: Bench) {
     child.create(MAPS, &map("child-last")).await.unwrap();
 }
 
+async fn the_events_of_a_child_are_never_refused(bench: Bench) {
+    bench.gate.arm(Fault {
+        step: 0,
+        patterns: vec![Pattern {
+            children: true,
+            ..Pattern::default()
+        }],
+        effect: FaultEffect::Refuse(403),
+        skip: 0,
+        times: Some(1),
+    });
+    let child = client(
+        &bench.proxy,
+        &bench.proxy.admit(Actor::Child).unwrap().token,
+    );
+    let event = json!({"metadata": {"name": "news"}, "involvedObject": {"namespace": "default"}});
+    child
+        .create("/api/v1/namespaces/default/events", &event)
+        .await
+        .unwrap();
+    let refused = child.create(MAPS, &map("after-news")).await;
+    assert_eq!(refused.unwrap_err().code(), Some(403));
+}
+
 async fn a_lost_reply_hides_a_write_that_landed(bench: Bench) {
     bench.arm(
         FaultEffect::LoseReply(Duration::from_millis(1)),
@@ -282,6 +319,40 @@ async fn a_held_write_dies_with_its_sender(mut bench: Bench) {
     );
 }
 
+async fn a_held_reply_follows_a_write_that_landed(mut bench: Bench) {
+    bench.arm(FaultEffect::Hold(Moment::After), 0, Some(1), None);
+    assert_eq!(
+        bench.create("NOT A NAME").await,
+        422,
+        "a write that fails is not the one to hold"
+    );
+    let client = bench.client.clone();
+    let mut write = tokio::spawn(async move { client.create(MAPS, &map("unanswered")).await });
+    bench.held().await;
+    assert_eq!(bench.stored("unanswered").await, 1);
+    assert!(timeout(A_WHILE, &mut write).await.is_err());
+    bench.gate.heal();
+    write.await.unwrap().unwrap();
+}
+
+async fn a_crash_before_a_write_keeps_it_from_landing(mut bench: Bench) {
+    bench.arm(FaultEffect::Crash(Moment::Before), 1, Some(1), None);
+    for (name, code) in [("doomed-0", 201), ("doomed-1", 503), ("doomed-2", 503)] {
+        assert_eq!(bench.create(name).await, code, "{name}");
+    }
+    assert_eq!(bench.stored("doomed").await, 1);
+    let events: Vec<Event> = std::iter::from_fn(|| bench.events.try_recv().ok()).collect();
+    assert!(
+        matches!(
+            events.as_slice(),
+            [Event::Request(_), Event::Fired(0), Event::Crashed(_)]
+        ),
+        "{events:?}"
+    );
+    bench.gate.reopen();
+    assert_eq!(bench.create("doomed-1").await, 201);
+}
+
 async fn nothing_lands_after_a_crash_point(bench: Bench) {
     bench.arm(FaultEffect::Crash(Moment::After), 2, Some(1), None);
     let names: Vec<String> = (0..20).map(|number| format!("crash-{number}")).collect();
@@ -303,6 +374,26 @@ async fn nothing_lands_after_a_crash_point(bench: Bench) {
             .code(),
         Some(404)
     );
+}
+
+async fn a_lagging_watch_delivers_late(mut bench: Bench) {
+    let mut body = bench.open_watch().await;
+    bench.gate.expect_watch_fault(7, WatchTarget::All);
+    bench
+        .proxy
+        .watches()
+        .impair(WatchTarget::All, Impairment::Lag(A_WHILE));
+    let start = Instant::now();
+    bench.admin.create(MAPS, &map("late")).await.unwrap();
+    let mut line = Vec::<u8>::new();
+    while serde_json::from_slice::<Value>(&line).is_err() {
+        let frame = body.frame().await.unwrap().unwrap();
+        line.extend_from_slice(&frame.into_data().unwrap());
+    }
+    assert!(start.elapsed() >= A_WHILE);
+    let event: Value = serde_json::from_slice(&line).unwrap();
+    assert_eq!(event["object"]["metadata"]["name"], "late");
+    assert_eq!(bench.events.recv().await, Some(Event::Fired(7)));
 }
 
 async fn a_frozen_watch_expires_without_its_events(mut bench: Bench) {
@@ -337,8 +428,8 @@ async fn a_frozen_watch_expires_without_its_events(mut bench: Bench) {
     );
 }
 
-#[tokio::test]
-async fn an_upgraded_connection_passes_through() {
+/// A proxy before a server that the test plays itself.
+async fn scripted() -> (TcpListener, Bench) {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
     let mut config = kube::Config::new(
         format!("http://{}", listener.local_addr().unwrap())
@@ -346,10 +437,49 @@ async fn an_upgraded_connection_passes_through() {
             .unwrap(),
     );
     config.root_cert = Some(Vec::new());
-    let bench = Bench::new(&Api::new(&config).unwrap()).await;
+    (listener, Bench::new(&Api::new(&config).unwrap()).await)
+}
+
+/// The first line of the next request, and its connection, read up to the body.
+async fn next_request(listener: &TcpListener) -> (String, BufReader<TcpStream>) {
+    let mut stream = BufReader::new(listener.accept().await.unwrap().0);
+    let mut line = String::new();
+    stream.read_line(&mut line).await.unwrap();
+    while stream.read_line(&mut String::new()).await.unwrap() > 2 {}
+    (line, stream)
+}
+
+#[tokio::test]
+async fn a_hold_that_is_armed_again_during_the_dry_run_holds() {
+    const CREATED: &[u8] = b"HTTP/1.1 201 x\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}";
+    let (listener, mut bench) = scripted().await;
+    let test: BodyTest = Arc::new(|_, _| Ok(true));
+    let hold = FaultEffect::Hold(Moment::Before);
+    bench.arm(hold, 0, None, Some(Arc::clone(&test)));
+    let client = bench.client.clone();
+    let write = tokio::spawn(async move { client.create(MAPS, &map("held")).await });
+    let (line, mut dry_run) = next_request(&listener).await;
+    assert!(line.contains("dryRun=All"), "{line}");
+    bench.gate.heal();
+    bench.arm(hold, 0, None, Some(test));
+    dry_run.write_all(CREATED).await.unwrap();
+    bench.held().await;
+    assert!(
+        timeout(A_WHILE, listener.accept()).await.is_err(),
+        "the write was forwarded"
+    );
+    bench.gate.heal();
+    let (line, mut forwarded) = next_request(&listener).await;
+    assert!(!line.contains("dryRun"), "{line}");
+    forwarded.write_all(CREATED).await.unwrap();
+    write.await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn an_upgraded_connection_passes_through() {
+    let (listener, bench) = scripted().await;
     let server = async {
-        let mut stream = BufReader::new(listener.accept().await.unwrap().0);
-        while stream.read_line(&mut String::new()).await.unwrap() > 2 {}
+        let (_, mut stream) = next_request(&listener).await;
         stream
             .write_all(b"HTTP/1.1 101 x\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
             .await

@@ -10,6 +10,7 @@ use super::facts::Topic;
 use super::strings::{printable, shortened};
 use super::text::{explanation, headline};
 use super::{Case, Outcome, Report, SIGNATURE};
+use crate::check::NO_VERDICT;
 
 const LONGEST_MESSAGE: usize = 1000;
 /// GitLab gives up on huge text nodes.
@@ -56,7 +57,7 @@ pub fn junit(report: &Report) -> String {
         let message = "the run was interrupted";
         add(
             "run",
-            TestCaseBuilder::error("explore", Duration::ZERO, "no-verdict", message),
+            TestCaseBuilder::error("explore", Duration::ZERO, NO_VERDICT, message),
         );
     } else if report.has_explored_nothing() {
         let reason = "skipped: nothing was tried";

@@ -197,3 +197,9 @@ fn a_known_failure_gives_the_reason_of_the_entry_that_it_has_met() {
     case.conclude(&listed, false);
     assert!(case.reason.unwrap().starts_with("It sticks later."));
 }
+
+#[test]
+fn a_failure_is_drawn_in_text() {
+    let story = crate::check::tests::traces::told("delete a; gone a; create a v2; delete b");
+    insta::assert_snapshot!(Attempt::new(&story.history, String::new(), "").timeline);
+}

@@ -2,6 +2,7 @@
 
 use super::strings::{indented, printable};
 use super::{Attempt, Case, Outcome};
+use crate::check::NO_VERDICT;
 
 /// One line for a case that has just finished.
 pub fn line(case: &Case) -> String {
@@ -34,7 +35,7 @@ pub fn headline(case: &Case) -> (&str, &str) {
             (&finding.rule, &finding.message)
         }
         (_, Some(notice)) if case.outcome == Outcome::Failed => ("strict", notice),
-        _ => ("no-verdict", case.reason.as_deref().unwrap_or_default()),
+        _ => (NO_VERDICT, case.reason.as_deref().unwrap_or_default()),
     }
 }
 

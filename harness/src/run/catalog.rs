@@ -308,13 +308,12 @@ fn on_disk(argument: &str) -> Result<Vec<ScenarioFile>, InputError> {
 
 #[cfg(test)]
 mod tests {
-    use std::borrow::Cow;
 
     use rstest::rstest;
     use serde_json::json;
 
     use super::*;
-    use crate::spec::{Evaluator, Fact};
+    use crate::spec::{Answer, Evaluator, Fact};
 
     /// Or a write that was decided before a scaling would be judged by the new size.
     #[rstest]
@@ -330,7 +329,7 @@ mod tests {
             "spec": {"targetRevisionName": "v2", "rolloutPlan": {"targetSize": 4}},
             "status": {"lastTargetRevision": "v2", "rolloutTargetSize": shown},
         });
-        let facts = |_: Fact<'_>| Ok(Cow::Borrowed(&workload));
+        let facts = |_: Fact<'_>| Ok(Answer::Borrowed(&workload));
         let observed = &profile(name, &[]).unwrap().status.observed;
         assert_eq!(Evaluator::new(&facts).holds(observed).unwrap(), expected);
     }

@@ -8,9 +8,15 @@ const MISREAD: &str = "masking a Secret's value changes the verdict, as a rule r
 
 /// Leaves it with no verdict if masking would change that.
 pub fn mask(redactor: &Redactor, history: &mut History) {
-    let unmasked = redactor.may_alter(history).then(|| broken(history));
-    redactor.history(history);
-    if unmasked.is_some_and(|unmasked| unmasked != broken(history)) {
+    let originals = redactor.history(history);
+    if originals.is_empty() {
+        return;
+    }
+    let mut unmasked = history.clone();
+    for (index, event) in originals {
+        unmasked.entries[index].event = event;
+    }
+    if broken(&unmasked) != broken(history) {
         let event = Event::Aborted(MISREAD.to_owned());
         history.entries.insert(
             0,

@@ -46,6 +46,7 @@ pub use self::selection::Selection;
 pub use self::sequel::{Evidence, Extra, Sequel};
 pub use self::venue::Place;
 use self::venue::{CLEAN_UP, Holdings};
+use crate::check::NO_VERDICT;
 use crate::cluster::Version;
 use crate::controller::identify;
 use crate::report::{Case, Outcome, Report};
@@ -145,10 +146,10 @@ pub async fn run_with<'a>(
             Ok(Ok(Ok(()))) => {}
             Ok(Err(_)) => results.problem(
                 Outcome::Error,
-                "no-verdict",
+                NO_VERDICT,
                 "rollcheck panicked, which is a bug of its own".to_owned(),
             ),
-            Ok(Ok(Err(error))) => results.problem(Outcome::Error, "no-verdict", error.to_string()),
+            Ok(Ok(Err(error))) => results.problem(Outcome::Error, NO_VERDICT, error.to_string()),
             Err(signal) => results.report.signal = Some(signal),
         }
         holdings.give_back(&mut results).await;

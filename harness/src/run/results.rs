@@ -11,13 +11,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::lane::Finished;
 use super::masking::mask;
-use super::output::Output;
+use super::output::{Output, OutputError};
 use super::plan::Plan;
 use super::scheduler::{Director, Progress};
 use super::sequel::{Evidence, Sequel};
 use super::waves::Try;
 use super::{Observer, OnFailure, Settings};
-use crate::check::{Finding, Verdict, judge};
+use crate::check::{Finding, NO_VERDICT, Verdict, judge};
 use crate::controller::{Exit, Log};
 use crate::history::{History, Redactor};
 use crate::report::provenance::Build;
@@ -83,11 +83,15 @@ impl Results<'_> {
         let store = |(one, finished): (Try, Finished)| {
             let Evidence { history, log } = self.evidence(finished);
             let folder = format!("{}/{folder}", self.plan.cases[one.case].folder);
-            self.output
-                .write_try(&folder, one.number, &history, &log)
-                .ok()
+            self.output.write_try(&folder, one.number, &history, &log)
         };
-        let histories: Vec<String> = planned.filter_map(store).collect();
+        let (stored, mut histories) = (planned.map(store).collect::<Vec<_>>(), Vec::new());
+        for outcome in stored {
+            match outcome {
+                Ok(path) => histories.push(path),
+                Err(error) => self.cannot_store(&error),
+            }
+        }
         // Once is enough to fail the run, and a scenario that is to blame says so itself.
         let is_exit = |problem: &Problem| problem.name == KEEPS_RUNNING;
         if !self.report.problems.iter().any(is_exit) {
@@ -99,6 +103,14 @@ impl Results<'_> {
         }
         if let Some(problem) = self.report.problems.iter_mut().find(|one| is_exit(one)) {
             problem.histories.extend(histories);
+        }
+    }
+
+    /// Ends the run, as no later verdict could be borne out either.
+    fn cannot_store(&mut self, error: &OutputError) {
+        if !self.stop.is_cancelled() {
+            self.problem(Outcome::Error, NO_VERDICT, error.to_string());
+            self.stop.cancel();
         }
     }
 
@@ -122,8 +134,12 @@ impl Results<'_> {
         for (at, line) in self.log.since(started, MOST_LOG_LINES, fits) {
             let _ = writeln!(log, "{:.3}s {line}", (at - started).as_secs_f64());
         }
-        let mut redactor = self.redactor.lock();
-        redactor.learn_secrets(&history.header.scenario);
+        // A copy, so that the recorder never waits for a history to be masked.
+        let redactor = {
+            let mut shared = self.redactor.lock();
+            shared.learn_secrets(&history.header.scenario);
+            shared.clone()
+        };
         redactor.text(&mut log);
         mask(&redactor, &mut history);
         Evidence { history, log }
@@ -149,11 +165,7 @@ impl Results<'_> {
             Err(error) => {
                 let mut attempt = Attempt::new(&history, String::new(), &log);
                 attempt.void(Finding::no_verdict(error.to_string()));
-                // No later verdict could be borne out either.
-                if !self.stop.is_cancelled() {
-                    self.problem(Outcome::Error, "no-verdict", error.to_string());
-                    self.stop.cancel();
-                }
+                self.cannot_store(&error);
                 attempt
             }
         };

@@ -51,6 +51,13 @@ impl Deed {
             Self::Run(_) => None,
         }
     }
+
+    pub(super) fn templates(&self) -> Vec<&Text> {
+        match self {
+            Self::Write(write) => write.details().templates().collect(),
+            Self::Run(command) => command.args.iter().chain([&command.program]).collect(),
+        }
+    }
 }
 
 /// It is run with no shell.

@@ -22,6 +22,20 @@ pub fn is_terminating(object: &Value) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }
 
+pub fn is_finished(pod: &Value) -> bool {
+    matches!(text(&pod["status"]["phase"]), "Failed" | "Succeeded")
+}
+
+/// The condition of this type, if it is true.
+pub fn true_condition<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    items(&object["status"]["conditions"]).find(|c| c["type"] == name && c["status"] == "True")
+}
+
+/// With one space in place of each run of white space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The items of a list that Kubernetes may have left out for being empty.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
     list.as_array().into_iter().flatten()

@@ -7,6 +7,7 @@ use super::document::Document;
 use super::error::{SpecError, suggest};
 use super::profile::Profile;
 use super::rule;
+use super::writes::check_actions;
 
 const LONGEST_CHAIN: usize = 16;
 
@@ -43,6 +44,7 @@ impl Profile {
         document.substitute("vars", &vars)?;
         let mut profile: Self = document.decode()?;
         unnamed.map_or(Ok(()), Err)?;
+        check_actions(&document)?;
         if let Some(controller) = &mut profile.controller {
             controller.locate(&written);
         }
@@ -101,7 +103,10 @@ impl Profile {
                     .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
         if !is_plain(&self.name) {
-            return at(&["name"], "a name holds letters, digits, `-` and `_` only");
+            return at(
+                &["name"],
+                "a name holds ASCII letters, digits, `-` and `_` only",
+            );
         } else if self.controller.is_none() {
             return at(&[], "missing key `controller`");
         } else if self.timing.quiet.0 * 10 > self.timing.deadline.0 {
@@ -126,7 +131,7 @@ impl Profile {
             if !is_plain(&rollout.strategy) {
                 return at(
                     &["strategies", &rollout.strategy],
-                    "a name holds letters, digits, `-` and `_` only",
+                    "a name holds ASCII letters, digits, `-` and `_` only",
                 );
             }
             rollout

@@ -49,11 +49,13 @@ pub use detect::{Detect, FieldPath};
 pub use disruption::Disruption;
 pub use document::Document;
 pub use error::{SpecError, nearest, suggest};
-pub use expression::{Condition, EvalError, Evaluator, Expression, Fact, scope};
+pub use expression::{Answer, Condition, EvalError, Evaluator, Expression, Fact, scope};
 pub use images::pod_images;
 pub use install::{Chart, Install, Source};
 pub use intent::{Action, Change, Intent};
-pub use json::{is_terminating, items, merge, name_of, text, text_of};
+pub use json::{
+    is_finished, is_terminating, items, merge, name_of, one_line, text, text_of, true_condition,
+};
 pub use launch::{Certificates, Controller, ServiceAccount};
 pub use live::Live;
 pub use ownership::{FOREIGN_ANNOTATION, FOREIGN_MANAGER, Foreign, Holder, SharedField};
@@ -65,7 +67,9 @@ pub use pod::{
 pub use pool::{HOST_LABEL, MACHINE, Machine, Power, Role, RoleChange, Roles};
 pub use profile::{KnownFailure, Profile, Timing};
 pub use rollout::{Budget, Rollout};
-pub use rule::{Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE};
+pub use rule::{
+    ADMISSION, Invariant, KEEPS_FOREIGN_FIELDS, KEEPS_RUNNING, RESTS_WHEN_DONE, Rule, TRUE_DONE,
+};
 pub use scenario::{Admission, Scenario, Variant};
 pub use shorthand::short_form;
 pub use site::{Hosting, Site};
@@ -73,6 +77,7 @@ pub use step::{Break, Breakage, Do, Keep, Kubelet, Moment, Order, PREVIOUS, Pace
 pub use template::Template;
 pub use values::{FORMAT_VERSION, Kind, Span};
 pub use writes::{PatchType, Verb, Write, WriteMatcher};
+pub use yaml::cure_for_pasting;
 
 /// The pod template, selector and claims that profiles build their workloads from.
 pub mod parts {

@@ -123,23 +123,16 @@ pub(super) fn sidecar(name: &str) -> Value {
     json!({"name": format!("{SIDECAR}{name}"), "image": format!("{IMAGES}/sidecar{UNPATCHED}")})
 }
 
-/// What a pod's patches add to its version, such as `+a+b`.
-pub fn carried_by(pod: &Value) -> String {
-    let containers = items(&pod["spec"]["containers"]);
-    let patched = containers.clone().filter(|container| {
-        container["image"]
-            .as_str()
-            .is_some_and(|image| !image.ends_with(UNPATCHED))
-    });
-    let images = patched.filter_map(|container| container["name"].as_str()?.strip_prefix(SIDECAR));
-    let variables = containers
-        .flat_map(|container| items(&container["env"]))
-        .filter_map(|v| v["name"].as_str()?.strip_prefix(VARIABLE));
-    let annotations = pod["metadata"]["annotations"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(key, _)| key.strip_prefix(ANNOTATION));
+/// What a pod's patches add to its version, such as `+a+b`. Each image comes after its container's name.
+pub fn carried_by<'a>(
+    images: impl Iterator<Item = (&'a str, &'a str)>,
+    variables: impl Iterator<Item = &'a str>,
+    annotations: impl Iterator<Item = &'a str>,
+) -> String {
+    let patched = images.filter(|(_, image)| !image.ends_with(UNPATCHED));
+    let images = patched.filter_map(|(container, _)| container.strip_prefix(SIDECAR));
+    let variables = variables.filter_map(|name| name.strip_prefix(VARIABLE));
+    let annotations = annotations.filter_map(|key| key.strip_prefix(ANNOTATION));
     let mut names: Vec<&str> = images.chain(variables).chain(annotations).collect();
     names.sort_unstable();
     names.into_iter().flat_map(|name| ["+", name]).collect()

@@ -9,12 +9,13 @@ use serde_json::json;
 use super::command::Deed;
 use super::disruption::Disruption;
 use super::error::{SpecError, suggest};
-use super::expression::{EvalError, Evaluator, Expression, Fact, scope};
+use super::expression::{Answer, EvalError, Evaluator, Expression, Fact, scope};
 use super::feature::{ActionName, Feature};
 use super::intent::{Action, Intent};
 use super::profile::{Profile, Promises};
 use super::rule::{Invariant, Rule};
 use super::scenario::{Scenario, Variant};
+use super::sequence::check_compared_versions;
 use super::step::Step;
 use super::template::Template;
 use super::values::Kind;
@@ -306,6 +307,7 @@ impl Rollout {
         }
         let mut kinds = self.kinds_read().into_iter();
         kinds.try_for_each(|kind| recorded(kind, &self.kinds()))?;
+        self.check_templates()?;
         let mut watched = self.watches.values();
         watched.try_for_each(|kind| recorded(kind, &self.kinds()))?;
         if self.features.contains(&Feature::built_in("components"))
@@ -323,11 +325,44 @@ impl Rollout {
             .map_err(|error| format!("{error}; does it need `defaults`?"))
     }
 
+    /// A kind that is not recorded would read as an empty list.
+    fn check_templates(&self) -> Result<(), String> {
+        let (profile, kinds) = (&self.profile, self.kinds());
+        let check = |key: &str, template: &Template<scope::Lane>| {
+            let mut read = template
+                .expressions()
+                .into_iter()
+                .flat_map(Expression::kinds);
+            read.try_for_each(|kind| recorded(kind, &kinds))
+                .map_err(|message| format!("in `{key}`, {message}"))
+        };
+        check("workload", &self.workload)?;
+        for (name, deeds) in &profile.actions {
+            for template in deeds.iter().flat_map(Deed::templates) {
+                check(&format!("actions.{}", name.0), template)?;
+            }
+        }
+        if let Some(command) = &profile.status.command {
+            for template in command.args.iter().chain([&command.program]) {
+                check("status.command", template)?;
+            }
+        }
+        if let Some(child) = &profile.leaves_to_others.child_object {
+            check("leavesToOthers.childObject", &child.0)?;
+        }
+        Ok(())
+    }
+
     /// Finds the names in a scenario that mean nothing for this profile.
     pub fn check_names(&self, variant: &Variant) -> Result<(), SpecError> {
         let Variant {
             scenario, document, ..
         } = variant;
+        // A profile's own reading of a version can give any text, and so can a node's size.
+        if self.profile.units.version.is_none() && !self.profile.rolls_nodes() {
+            check_compared_versions(scenario)
+                .map_err(|(path, message)| document.nearest(path).error(message))?;
+        }
         let mut kinds = self.kinds();
         kinds.extend(scenario.kinds());
         let at = |index: usize, message| {
@@ -377,7 +412,7 @@ fn count(
     expression: Option<&Expression<scope::Spec>>,
     intent: &Intent,
 ) -> Result<Option<i64>, EvalError> {
-    let facts = |_: Fact<'_>| Ok(Cow::Owned(json!(intent)));
+    let facts = |_: Fact<'_>| Ok(Answer::Owned(json!(intent)));
     expression
         .map(|expression| Evaluator::new(&facts).count(expression))
         .transpose()

@@ -90,6 +90,7 @@ impl TryFrom<String> for Invariant {
 
 /// The rules that hold in every scenario.
 pub const KEEPS_RUNNING: &str = "keeps-running";
+pub const ADMISSION: &str = "admission";
 pub const TRUE_DONE: &str = "true-done";
 pub const RESTS_WHEN_DONE: &str = "rests-when-done";
 pub const KEEPS_FOREIGN_FIELDS: &str = "keeps-foreign-fields";
@@ -102,7 +103,7 @@ const ALWAYS_ON: [&str; 4] = [
 
 /// Checks that a failure could be reported under this name.
 pub(super) fn check_reported(rule: &str) -> Result<(), String> {
-    let steps = ["until", "sees", "stays", "expect", "always", "admission"];
+    let steps = ["until", "sees", "stays", "expect", "always", ADMISSION];
     let mut names = Rule::ALL
         .map(Rule::name)
         .into_iter()

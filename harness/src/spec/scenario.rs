@@ -20,7 +20,7 @@ use super::shorthand;
 use super::step::Step;
 use super::tag::Tag;
 use super::values::Kind;
-use super::writes::WriteMatcher;
+use super::writes::{self, WriteMatcher};
 
 const MOST_VARIANTS: usize = 1000;
 
@@ -108,6 +108,7 @@ impl Scenario {
                 steps.iter_mut().try_for_each(shorthand::expand)?;
             }
             let mut scenario: Self = document.decode()?;
+            writes::check_steps(&document)?;
             scenario.source = document.to_json();
             sequence::check(&scenario)
                 .map_err(|(path, message)| document.nearest(path).error(message))?;
@@ -147,6 +148,18 @@ impl Scenario {
                 features.extend(change.features());
                 features.extend((*action == Action::Pause).then(|| Feature::built_in("pause")));
             }
+        }
+        // No step unsets a budget, so two that are ever set come to be in force together.
+        let in_force = || {
+            self.steps.iter().filter_map(|step| match step {
+                Step::Act(_, change) if change.denied.is_none() => Some(change),
+                _ => None,
+            })
+        };
+        if in_force().any(|change| change.max_unavailable.is_some())
+            && in_force().any(|change| change.max_surge.is_some())
+        {
+            features.insert(Feature::built_in("surge-with-unavailable"));
         }
         features
     }

@@ -3,36 +3,108 @@
 use std::collections::BTreeSet;
 
 use super::error::suggest;
+use super::expression::{Expression, scope};
 use super::intent::{Action, Change, Intent};
 use super::rule::Invariant;
 use super::scenario::Scenario;
 use super::step::{Break, Keep, Step};
 use super::values::Amount;
+use super::writes::Write;
 
 /// A mistake, with its path in the file.
 pub type Mistake = (Vec<String>, String);
 
-pub fn check(scenario: &Scenario) -> Result<(), Mistake> {
-    let mut versions = BTreeSet::from([Intent::FIRST_VERSION]);
-    versions.extend(scenario.steps.iter().filter_map(|step| match step {
-        Step::Act(
-            _,
-            Change {
-                version: Some(version),
-                ..
-            },
-        ) => Some(version.0.as_str()),
-        _ => None,
-    }));
-    let patches = scenario.steps.iter().filter_map(|step| match step {
-        Step::Act(Action::Edit | Action::Mode, change) => {
-            change.patch.as_ref().map(|name| name.0.as_str())
+/// The versions and patches that a scenario's steps ask for.
+#[derive(Default)]
+struct Asked<'a> {
+    versions: BTreeSet<&'a str>,
+    patches: BTreeSet<&'a str>,
+}
+
+impl<'a> Asked<'a> {
+    fn by(scenario: &'a Scenario) -> Self {
+        let mut asked = Self::default();
+        asked.versions.insert(Intent::FIRST_VERSION);
+        for step in &scenario.steps {
+            if let Step::Act(action, change) = step {
+                let version = change.version.as_ref().map(|name| name.0.as_str());
+                asked.versions.extend(version);
+                if matches!(action, Action::Edit | Action::Mode) {
+                    let patch = change.patch.as_ref().map(|name| name.0.as_str());
+                    asked.patches.extend(patch);
+                }
+            }
         }
-        _ => None,
-    });
+        asked
+    }
+
+    fn check_patch(&self, patch: &str) -> Result<(), String> {
+        if self.patches.contains(patch) {
+            return Ok(());
+        }
+        let hint = suggest(patch, &self.patches);
+        Err(format!("no step makes a patch `{patch}`; {hint}"))
+    }
+
+    fn check_version(&self, version: &str) -> Result<(), String> {
+        let mut patches = version.split('+');
+        let base = patches.next().unwrap_or_default();
+        for patch in patches.clone() {
+            self.check_patch(patch)?;
+        }
+        if !patches.is_sorted_by(|a, b| a < b) {
+            return Err(format!(
+                "no unit can have version `{version}`; list each patch once, in alphabetical order"
+            ));
+        }
+        if !self.versions.contains(base) {
+            let hint = suggest(base, &self.versions);
+            return Err(format!("no step asks for version `{base}`; {hint}"));
+        }
+        Ok(())
+    }
+}
+
+/// Finds a unit's version compared with one that no unit can have, if units are read by their images.
+pub fn check_compared_versions(scenario: &Scenario) -> Result<(), Mistake> {
+    if scenario.steps.iter().any(may_make_any_version) {
+        return Ok(());
+    }
+    let asked = Asked::by(scenario);
+    let check = |key: &str, index: usize, expression: &Expression<scope::Lane>| {
+        let mut versions = expression
+            .compared_versions()
+            .filter(|version| !version.is_empty());
+        versions
+            .try_for_each(|version| asked.check_version(version))
+            .map_err(|message| (vec![key.to_owned(), index.to_string()], message))
+    };
+    for (index, invariant) in scenario.always.iter().enumerate() {
+        if let Some(expression) = invariant.condition() {
+            check("always", index, expression)?;
+        }
+    }
+    for (index, step) in scenario.steps.iter().enumerate() {
+        for expression in step.expressions() {
+            check("steps", index, expression)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether it could give a unit a version that no step names.
+fn may_make_any_version(step: &Step) -> bool {
+    match step {
+        Step::Act(_, change) => !change.options.is_empty() || !change.roles.is_empty(),
+        Step::Do(_) => true,
+        Step::Write(write) => !matches!(write, Write::Remove(_)),
+        _ => false,
+    }
+}
+
+pub fn check(scenario: &Scenario) -> Result<(), Mistake> {
     let mut walk = Walk {
-        versions,
-        patches: patches.collect(),
+        asked: Asked::by(scenario),
         ..Walk::default()
     };
     for (index, invariant) in scenario.always.iter().enumerate() {
@@ -71,8 +143,7 @@ pub fn check(scenario: &Scenario) -> Result<(), Mistake> {
 
 #[derive(Default)]
 struct Walk<'a> {
-    versions: BTreeSet<&'a str>,
-    patches: BTreeSet<&'a str>,
+    asked: Asked<'a>,
     saved: BTreeSet<String>,
     intent: Intent,
     crash: Option<usize>,
@@ -90,31 +161,13 @@ impl Walk<'_> {
             | Step::Break(Break { version, .. }) => version.as_deref(),
             _ => None,
         };
-        let versions = expressions.iter().flat_map(|e| e.versions()).chain(chosen);
-        let mut patches = versions
-            .clone()
-            .flat_map(|version| version.split('+').skip(1))
-            .chain(
-                expressions
-                    .iter()
-                    .flat_map(|e| e.patches().chain(e.fields_of("tracks"))),
-            );
-        if let Some(patch) = patches.find(|patch| !self.patches.contains(patch)) {
-            return Err(format!(
-                "no step makes a patch `{patch}`; {}",
-                suggest(patch, &self.patches)
-            ));
+        for version in expressions.iter().flat_map(|e| e.versions()).chain(chosen) {
+            self.asked.check_version(version)?;
         }
-        let is_ordered = |version: &str| version.split('+').skip(1).is_sorted_by(|a, b| a < b);
-        if let Some(version) = versions.clone().find(|version| !is_ordered(version)) {
-            return Err(format!(
-                "no unit can have version `{version}`; list each patch once, in alphabetical order"
-            ));
-        }
-        let mut bases = versions.filter_map(|version| version.split('+').next());
-        if let Some(version) = bases.find(|version| !self.versions.contains(version)) {
-            let hint = suggest(version, &self.versions);
-            return Err(format!("no step asks for version `{version}`; {hint}"));
+        for expression in &expressions {
+            for patch in expression.patches().chain(expression.fields_of("tracks")) {
+                self.asked.check_patch(patch)?;
+            }
         }
         let mut saved = expressions.iter().flat_map(|e| e.fields_of("saved"));
         if let Some(name) = saved.find(|name| !self.saved.contains(*name)) {
@@ -228,6 +281,9 @@ impl Walk<'_> {
                 return Err("this changes nothing; name a new version, as in `update: v2`");
             }
             Action::Mode if change.concurrent.is_none() => return Err("missing key `concurrent`"),
+            Action::Mode if change.changes.is_some() && change.patch.is_none() => {
+                return Err("`changes` belongs to a patch; add `patch`");
+            }
             Action::Edit if change.patch.is_none() => return Err("missing key `patch`"),
             Action::Edit if !self.intent.concurrent => {
                 return Err(

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::document::{Content, Document};
 use super::error::{SpecError, suggest};
+use super::json::one_line;
 
 /// The key that a step's bare value stands for: `scale: 5` is `scale: {replicas: 5}`.
 const SHORTHANDS: &[(&str, &str)] = &[
@@ -142,7 +143,7 @@ fn flow(value: &Value) -> String {
             "[{}]",
             items.iter().map(flow).collect::<Vec<_>>().join(", ")
         ),
-        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        Value::String(text) => one_line(text),
         other => other.to_string(),
     }
 }

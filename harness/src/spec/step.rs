@@ -14,6 +14,7 @@ use super::ownership::Foreign;
 use super::patch::PatchName;
 use super::rule::Invariant;
 use super::spelling::Spelling;
+use super::template::Template;
 use super::values::Span;
 use super::writes::Write;
 
@@ -76,15 +77,8 @@ impl Step {
             Self::Remember(values) => values.values().collect(),
             Self::Do(Do { on, .. }) | Self::Break(Break { on, .. }) => on.iter().collect(),
             Self::Write(write) => {
-                let details = write.details();
-                let templates = details
-                    .object
-                    .iter()
-                    .map(|object| &object.0)
-                    .chain(&details.operations);
-                templates
-                    .flat_map(|template| template.expressions())
-                    .collect()
+                let templates = write.details().templates();
+                templates.flat_map(Template::expressions).collect()
             }
             _ => self
                 .condition()

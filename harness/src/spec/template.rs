@@ -172,11 +172,12 @@ mod tests {
     #[case(json!("${1 + 2}"), json!(3))]
     #[case(json!("${lane}-${1 + 2}"), json!("lane-7-3"))]
     #[case(json!("${{'a': '}'}}"), json!({"a": "}"}))]
+    #[case(json!("${'''a'}b'''}!"), json!("a'}b!"))]
     #[case(json!("$${HOME} costs $5"), json!("${HOME} costs $5"))]
     #[case(json!({"a": ["${null}", "", 1]}), json!({"a": [null, "", 1]}))]
     fn renders(#[case] template: Value, #[case] expected: Value) {
         let template: Template<Lane> = serde_json::from_value(template).unwrap();
-        let facts = |_: crate::spec::Fact<'_>| Ok(std::borrow::Cow::Owned(json!("lane-7")));
+        let facts = |_: crate::spec::Fact<'_>| Ok(crate::spec::Answer::Owned(json!("lane-7")));
         assert_eq!(
             template.render(&mut Evaluator::new(&facts)).unwrap(),
             expected

@@ -98,7 +98,10 @@ fn assert_says(error: &SpecError, place: &str, message: &str) {
     3,
     "no step remembers `cout`"
 )]
+#[case("  - mode: {concurrent: true, changes: env}", 6, "add `patch`")]
 #[case("title: again", 6, "duplicate")]
+#[case("---\ntitle: again", 7, "one YAML document")]
+#[case("```", 6, "Markdown fence")]
 fn a_mistake_in_a_scenario_has_a_line_and_a_cure(
     #[case] more: &str,
     #[case] line: usize,
@@ -153,6 +156,24 @@ fn plain_values_that_yaml_would_change_stay_as_they_are_written() {
     let variants = variants(&text).unwrap();
     let values: Vec<_> = variants.iter().map(|one| &one.matrix[0].1).collect();
     assert_eq!(values, ["1.30", "1.3", "2.0", "no", "50%", "漢字", "a ! b"]);
+}
+
+#[test]
+fn an_option_keeps_its_zero_and_an_empty_last_document_is_none() {
+    let text = format!("{START}  - update: {{options: {{tag: 1.30}}}}\n---\n");
+    let source = &variants(&text).unwrap()[0].scenario.source;
+    assert_eq!(source["steps"][2]["update"]["options"]["tag"], "1.30");
+}
+
+#[test]
+fn an_objects_own_options_stay_numbers() {
+    let object = "{apiVersion: a/v1, kind: A, metadata: {name: a}, options: {ratio: 0.50}}";
+    let text = format!("{START}  - apply: {{object: {object}}}\n");
+    let source = &variants(&text).unwrap()[0].scenario.source;
+    assert_eq!(
+        source["steps"][2]["apply"]["object"]["options"]["ratio"],
+        0.5
+    );
 }
 
 #[test]
@@ -349,4 +370,138 @@ fn a_profiles_own_condition_can_read_only_what_is_recorded() {
         "",
         "`Job` is not recorded",
     );
+}
+
+#[rstest]
+#[case("update: {maxSurge: 1, maxUnavailable: 1}", true)]
+#[case("update: {maxSurge: 1}, update: {maxUnavailable: 1}", true)]
+#[case("update: {maxUnavailable: 1}, scale: 2, update: {maxSurge: 1}", true)]
+#[case(
+    "update: {maxSurge: 1}, update: {maxUnavailable: 1, mayBeDenied: true}",
+    true
+)]
+#[case(
+    "update: {maxSurge: 1}, update: {maxUnavailable: 1, denied: both}",
+    false
+)]
+#[case("update: {maxSurge: 1}, update: {maxSurge: 2}", false)]
+fn budgets_in_force_together_need_their_feature(#[case] steps: &str, #[case] expected: bool) {
+    let steps = format!("[create: {{replicas: 1}}, until: done, {steps}]");
+    let text = format!("{{version: 1, title: t, steps: {steps}}}");
+    let features = variants(&text).unwrap()[0].scenario.features();
+    let both = feature::Feature::built_in("surge-with-unavailable");
+    assert_eq!(features.contains(&both), expected);
+}
+
+#[rstest]
+#[case("workload: {spec: {jobs: JOBS}}", "workload")]
+#[case("strategies: {only: {workload: {spec: {jobs: JOBS}}}}", "workload")]
+#[case("actions: {pause: [{patch: {operations: JOBS}}]}", "actions.pause")]
+#[case("actions: {pause: [{apply: {object: SECRET}}]}", "actions.pause")]
+#[case(
+    "actions: {pause: [{run: {program: p, args: [JOBS]}}]}",
+    "actions.pause"
+)]
+#[case("status: {command: {program: JOBS}}", "status.command")]
+#[case("leavesToOthers: {childObject: SECRET}", "leavesToOthers.childObject")]
+fn a_profiles_template_can_read_only_what_is_recorded(#[case] more: &str, #[case] key: &str) {
+    let more = more
+        .replace(
+            "SECRET",
+            "{apiVersion: v1, kind: Secret, metadata: {name: JOBS}}",
+        )
+        .replace("JOBS", r#""${objects('Job')}""#);
+    let text = format!("version: 1\nname: mine\nextends: base\n{more}\n");
+    let message = format!("in `{key}`, `Job` is not recorded");
+    assert_says(&profile(&text, &[]).unwrap_err(), "", &message);
+    let observed = format!("{text}observe: [{{apiVersion: batch/v1, kind: Job}}]");
+    assert!(profile(&observed, &[]).is_ok());
+}
+
+#[rstest]
+#[case("apply: {OBJECT, operations: []}", "`apply` has no key `operations`")]
+#[case("apply: {OBJECT, type: merge}", "`apply` has no key `type`")]
+#[case("remove: {OBJECT, operations: []}", "`remove` has no key `operations`")]
+#[case("remove: {OBJECT, type: strategic}", "`remove` has no key `type`")]
+#[case("patch: {OBJECT, operations: [], type: merge}", "leave out `type`")]
+#[case(
+    "patch: {object: {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {}}, operations: []}",
+    "in place of the object's `spec`"
+)]
+#[case(
+    "patch: {object: {apiVersion: v1, kind: Pod, metadata: {name: a, labels: {}}}, operations: []}",
+    "in place of the object's `labels`"
+)]
+fn a_key_that_a_write_would_ignore_is_refused(#[case] write: &str, #[case] message: &str) {
+    let write = write.replace(
+        "OBJECT",
+        "object: {apiVersion: v1, kind: Pod, metadata: {name: a}}",
+    );
+    let error = variants(&format!("{START}  - {write}\n")).unwrap_err();
+    assert_says(&error, "s.yaml:6:", message);
+    let text = format!("version: 1\nname: mine\nextends: base\nactions: {{pause: [{{{write}}}]}}");
+    assert_says(&profile(&text, &[]).unwrap_err(), "p.yaml:4:", message);
+}
+
+#[rstest]
+#[case("create: {operations: []}", "`create` has no key `operations`")]
+#[case("patch: {denied: never}", "has no key `denied`")]
+#[case("remove: {mayBeDenied: true}", "has no key `mayBeDenied`")]
+fn a_key_that_an_action_would_ignore_is_refused(#[case] write: &str, #[case] message: &str) {
+    let text = format!("version: 1\nname: mine\nextends: base\nactions: {{pause: [{{{write}}}]}}");
+    assert_says(&profile(&text, &[]).unwrap_err(), "p.yaml:4:", message);
+}
+
+#[rstest]
+#[case("patch: {object: POD}, operations: [], denied: never}")]
+#[case("patch: {object: POD, spec: {}}, type: strategic, subresource: status}")]
+#[case::as_it_was_applied("remove: {object: POD, spec: {}}}")]
+fn a_write_takes_the_keys_of_its_verb(#[case] write: &str) {
+    let write = write.replace("POD", "{apiVersion: v1, kind: Pod, metadata: {name: a}");
+    assert!(variants(&format!("{START}  - {write}\n")).is_ok());
+}
+
+fn check_names(profile_text: &str, more: &str) -> Result<(), SpecError> {
+    let rollout = profile(profile_text, &[])
+        .unwrap()
+        .rollouts()
+        .next()
+        .unwrap();
+    rollout.check_names(&variants(&format!("{START}{more}\n")).unwrap()[0])
+}
+
+#[rstest]
+#[case("  - until: units.all(u, u.version != 'v11')", "did you mean `v1`?")]
+#[case("  - until: units.exists(u, 'v2' == u.version)", "version `v2`")]
+#[case("  - until: units[0].version in ['v1', 'v2']", "version `v2`")]
+#[case(
+    "  - until: units.filter(u, u.ready).all(u, u.version != 'v2')",
+    "version `v2`"
+)]
+#[case("  - until: units[0].version != 'v1+a'", "no step makes a patch `a`")]
+#[case("always: [\"units[0].version != 'v2'\"]", "version `v2`")]
+fn a_comparison_with_an_impossible_version_is_refused(#[case] more: &str, #[case] message: &str) {
+    assert_says(&check_names(BASE, more).unwrap_err(), "s.yaml:6:", message);
+}
+
+#[rstest]
+#[case("units[0].version != 'v2'", "update: v2")]
+#[case("units[0].version != 'v2'", "update: {options: {tag: v2}}")]
+#[case("units[0].version != 'v2'", "do: acme/retag")]
+#[case(
+    "units[0].version != 'v2'",
+    "patch: {object: {apiVersion: v1, kind: Pod, metadata: {name: a}}}"
+)]
+#[case("units[0].version < 'v2' && live(units[0].version) == 1", "touch")]
+#[case("units[0].version + 'x' != 'v1x'", "touch")]
+#[case("objects('Pod').all(u, u.version != 'v2')", "touch")]
+#[case("units.map(u, u.ready, u.facts).all(u, u.version != 'v2')", "touch")]
+fn a_comparison_that_may_go_either_way_is_kept(#[case] condition: &str, #[case] step: &str) {
+    assert!(check_names(BASE, &format!("  - until: {condition}\n  - {step}")).is_ok());
+}
+
+#[test]
+fn a_profiles_own_reading_can_give_any_version() {
+    let text = "version: 1\nname: mine\nextends: base\nunits: {version: unit.metadata.name}";
+    assert!(check_names(text, "  - until: units[0].version != 'unknown'").is_ok());
 }

@@ -14,14 +14,12 @@ use super::error::{Origin, Source, SpecError};
 const DEEPEST: usize = 64;
 /// Keys and values, with every alias spelt out.
 const MOST_NODES: usize = 250_000;
-/// The values under these keys end up in names and other text, where 1.30 is not 1.3.
-const TEXTUAL: [&str; 4] = ["matrix", "vars", "flags", "knownFailures"];
 const LEADING_TAG: &str = "YAML drops a leading `!`; put the whole value in quotes";
 
 pub fn parse(name: &str, text: &str) -> Result<Document, SpecError> {
     let file = File(Arc::new(Source {
         name: name.to_owned(),
-        text: text.trim_start_matches('\u{feff}').to_owned(),
+        text: without_empty_last_document(text.trim_start_matches('\u{feff}')).to_owned(),
     }));
     let options = serde_saphyr::options! {
         strict_booleans: true,
@@ -31,17 +29,47 @@ pub fn parse(name: &str, text: &str) -> Result<Document, SpecError> {
     let raw = serde_saphyr::from_str_with_options(&file.0.text, options).map_err(|error| {
         let origin = file.origin(error.location());
         let line = file.0.text.lines().nth(origin.line - 1).unwrap_or_default();
-        origin.error(syntax_message(&error.without_snippet().to_string(), line))
+        origin.error(syntax_message(
+            &error.without_snippet().to_string(),
+            line,
+            text,
+        ))
     })?;
     let content = match raw {
-        Raw::Map(entries) => file.map(entries, &|key| TEXTUAL.contains(&key))?,
+        Raw::Map(entries) => file.map(entries, &[])?,
         _ => Content::Scalar(Value::Null),
     };
     let origin = file.origin(None);
     Ok(Document { origin, content })
 }
 
-fn syntax_message(parser: &str, line: &str) -> String {
+/// Whether the values below these keys end up in names and other text, where 1.30 is not 1.3.
+fn is_textual(path: &[&str]) -> bool {
+    matches!(
+        path,
+        ["matrix" | "vars" | "flags" | "knownFailures", ..]
+            | ["steps", _, "options", ..]
+            | ["defaults", "options", ..]
+            | ["strategies", _, "defaults", "options", ..]
+    )
+}
+
+fn without_empty_last_document(text: &str) -> &str {
+    let rest = text.trim_end().strip_suffix("---");
+    rest.filter(|rest| rest.ends_with('\n')).unwrap_or(text)
+}
+
+/// For YAML that was copied from a page, and does not parse.
+pub fn cure_for_pasting(text: &str) -> Option<&'static str> {
+    let cures = [
+        ("\u{a0}", "replace its no-break spaces with plain ones"),
+        ("```", "remove any Markdown fence around it"),
+    ];
+    let found = cures.into_iter().find(|(sign, _)| text.contains(sign));
+    found.map(|(_, cure)| cure)
+}
+
+fn syntax_message(parser: &str, line: &str, text: &str) -> String {
     let problem = parser.split(" at line ").next().unwrap_or(parser);
     let has = |words: &[&str]| words.iter().any(|word| problem.contains(word));
     if has(&["multiple YAML documents"]) {
@@ -58,6 +86,8 @@ fn syntax_message(parser: &str, line: &str) -> String {
         "YAML can't be indented with tabs; use spaces".into()
     } else if has(&["tag"]) {
         LEADING_TAG.into()
+    } else if let Some(cure) = cure_for_pasting(text) {
+        format!("not valid YAML: {problem}; {cure}")
     } else {
         format!(
             "not valid YAML: {problem}; indent with plain spaces, and quote a value that holds `: ` or \
@@ -86,13 +116,9 @@ impl File {
         }
     }
 
-    fn map(
-        &self,
-        entries: Entries,
-        is_textual: &dyn Fn(&str) -> bool,
-    ) -> Result<Content, SpecError> {
+    fn map(&self, entries: Entries, path: &[&str]) -> Result<Content, SpecError> {
         let entry = |(key, value): (Spanned<String>, _)| {
-            let value = self.locate(value, key.referenced, is_textual(&key.value))?;
+            let value = self.locate(value, key.referenced, &[path, &[&key.value]].concat())?;
             Ok((key.value, value))
         };
         let entries: Result<_, _> = entries.into_iter().map(entry).collect();
@@ -103,18 +129,20 @@ impl File {
         &self,
         raw: Spanned<Raw>,
         place: Location,
-        is_textual: bool,
+        path: &[&str],
     ) -> Result<Document, SpecError> {
         let content = match raw.value {
-            Raw::Scalar(value) => Content::Scalar(self.scalar(value, raw.defined, is_textual)?),
+            Raw::Scalar(value) => {
+                Content::Scalar(self.scalar(value, raw.defined, is_textual(path))?)
+            }
             Raw::List(items) => {
                 let item = |item: Spanned<Raw>| {
                     let place = item.referenced;
-                    self.locate(item, place, is_textual)
+                    self.locate(item, place, path)
                 };
                 Content::List(items.into_iter().map(item).collect::<Result<_, _>>()?)
             }
-            Raw::Map(entries) => self.map(entries, &|_| is_textual)?,
+            Raw::Map(entries) => self.map(entries, path)?,
         };
         Ok(Document {
             origin: self.origin(Some(place)),

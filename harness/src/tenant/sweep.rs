@@ -123,25 +123,13 @@ async fn check_unused(
     marked: &[Marked],
     namespaces: &[Marked],
 ) -> Result<(), TenantError> {
+    let namespaces: Vec<&str> = namespaces.iter().map(|one| name_of(&one.object)).collect();
     for Marked { object, .. } in marked
         .iter()
         .filter(|one| one.resource.plural == "customresourcedefinitions")
     {
-        let is_foreign = |object: &&Value| {
-            let metadata = &object["metadata"];
-            let is_within = match metadata["namespace"].as_str() {
-                Some(namespace) => namespaces
-                    .iter()
-                    .any(|one| name_of(&one.object) == namespace),
-                // A namespace from the manifests has a name that anyone may use.
-                None => [lanes_of(run), home_of(run)]
-                    .iter()
-                    .any(|own| name_of(object).contains(own)),
-            };
-            metadata["labels"][RUN_LABEL].is_null() && !is_within
-        };
         let objects = stored(api, object).await?;
-        if let Some(used) = objects.iter().find(is_foreign) {
+        if let Some(used) = objects.iter().find(|one| is_foreign(one, run, &namespaces)) {
             let (plural, namespace) = (
                 &object["spec"]["names"]["plural"],
                 &used["metadata"]["namespace"],
@@ -157,6 +145,18 @@ async fn check_unused(
         }
     }
     Ok(())
+}
+
+fn is_foreign(object: &Value, run: &str, namespaces: &[&str]) -> bool {
+    let metadata = &object["metadata"];
+    let is_within = match metadata["namespace"].as_str() {
+        Some(namespace) => namespaces.contains(&namespace),
+        // A namespace from the manifests has a name that anyone may use.
+        None => [lanes_of(run), home_of(run)]
+            .iter()
+            .any(|own| name_of(object).contains(own)),
+    };
+    metadata["labels"][RUN_LABEL].is_null() && !is_within
 }
 
 /// Read in the version that is stored, which takes no conversion webhook. Neither a refusal nor a
@@ -275,4 +275,29 @@ pub async fn reap_pods(api: &Api, namespace: &str) -> bool {
     };
     join_all(pods.iter().map(reap)).await;
     pods.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::named_like_an_installed_namespace(json!({"name": "acme-settings"}), true)]
+    #[case::named_after_another_run(json!({"name": "lane-zzzzzz-000001"}), true)]
+    #[case::in_a_namespace_of_a_like_name(json!({"name": "app", "namespace": "acme-shop"}), true)]
+    #[case::named_after_a_lane(json!({"name": "pool-lane-bcdfgh-000001"}), false)]
+    #[case::named_after_the_home(json!({"name": "rollcheck-bcdfgh-probe"}), false)]
+    #[case::in_an_installed_namespace(json!({"name": "app", "namespace": "acme"}), false)]
+    #[case::marked(json!({"name": "app", "labels": {RUN_LABEL: "bcdfgh"}}), false)]
+    fn a_likeness_of_names_does_not_make_an_object_ours(
+        #[case] metadata: Value,
+        #[case] expected: bool,
+    ) {
+        let namespaces = ["acme", "lane-bcdfgh-000001", "rollcheck-bcdfgh"];
+        let mut object = json!({});
+        object["metadata"] = metadata;
+        assert_eq!(is_foreign(&object, "bcdfgh", &namespaces), expected);
+    }
 }

@@ -112,7 +112,7 @@ async fn fetch(api: &Api, kind: &Kind, request: &Request) -> Result<Value, Strin
 
 fn read(reading: &Expression<scope::Workload>, workload: &Value) -> Result<Value, String> {
     let facts = |fact: Fact<'_>| match fact {
-        Fact::Variable("workload") => Ok(std::borrow::Cow::Borrowed(workload)),
+        Fact::Variable("workload") => Ok(crate::spec::Answer::Borrowed(workload)),
         _ => Err("`live.strategy` and `live.selector` see only `workload`".to_owned()),
     };
     Evaluator::new(&facts)

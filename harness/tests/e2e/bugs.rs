@@ -18,18 +18,6 @@ use crate::support::Project;
     ["1.33.4", "1.34.3"],
     &["Broke `within-budget` in step 4: app-0 (v1) was taken down", "app-1  v2  ready, not yet available"],
 )]
-#[case::kubernetes_108837(
-    "statefulset",
-    "create-failure-recovery/status-while-refused[strategy=ordered]",
-    ["1.24.3", "1.25.3"],
-    &["Broke `until` in step 5", "`status.ready` is 1, but the units give 2", "The last refused request: `create pods`"],
-)]
-#[case::kubernetes_118310(
-    "statefulset",
-    "legacy-compatibility/unit-returns[strategy=ordered,how=succeeded]",
-    ["1.25.3", "1.30.3"],
-    &["Broke `until` in step 4", "app-0  v1  finished"],
-)]
 fn a_fixed_bug_fails_only_before_its_fix(
     #[case] profile: &str,
     #[case] case: &str,
@@ -49,28 +37,57 @@ fn a_fixed_bug_fails_only_before_its_fix(
     fixed.exits(0).says(": 1 passed");
 }
 
+/// 1.25.3 has the fix for the first and not for the second, so one run serves both.
+#[test]
+fn kubernetes_108837_and_118310_fail_only_before_their_fixes() {
+    let project = Project::new();
+    let refused = "create-failure-recovery/status-while-refused[strategy=ordered]";
+    let returns = "legacy-compatibility/unit-returns[strategy=ordered,how=succeeded]";
+    let run = |version: &str, cases: &[&str]| {
+        let filters = cases.join(" --filter ");
+        project.run(&format!(
+            "run --profile statefulset --filter {filters} --kubernetes-version {version}"
+        ))
+    };
+    run("1.24.3", &[refused])
+        .exits(1)
+        .says("Broke `until` in step 5")
+        .says("`status.ready` is 1, but the units give 2")
+        .says("The last refused request: `create pods`");
+    run("1.25.3", &[refused, returns])
+        .exits(1)
+        .says("Broke `until` in step 4")
+        .says("app-0  v1  finished");
+    assert_eq!(project.cases("passed"), [refused]);
+    assert_eq!(project.cases("failed"), [returns]);
+    run("1.30.3", &[returns]).exits(0).says(": 1 passed");
+}
+
 #[rstest]
 #[case::kubernetes_102551(
     "deployment",
-    "scale-while-crashed-mid-update[strategy=rolling]",
-    "0 of 4 units are at v2"
+    &[("scale-while-crashed-mid-update[strategy=rolling]", "0 of 4 units are at v2")]
 )]
-#[case::kubernetes_73492(
+#[case::kubernetes_73492_and_67250(
     "statefulset",
-    "revisions-on-delete[strategy=on-delete]",
-    "`status.currentRevision` is \"app-"
+    &[
+        ("revisions-on-delete[strategy=on-delete]", "`status.currentRevision` is \"app-"),
+        ("revert-broken-update[strategy=ordered]", "app-1  v2  not ready"),
+    ]
 )]
-#[case::kubernetes_67250(
-    "statefulset",
-    "revert-broken-update[strategy=ordered]",
-    "app-1  v2  not ready"
-)]
-fn an_open_bug_fails_a_strict_run(#[case] profile: &str, #[case] case: &str, #[case] reason: &str) {
-    let ran = Project::new().run(&format!("run --profile {profile} --filter {case} --strict"));
-    ran.exits(1)
-        .says("Known failure: ")
-        .says("Broke `until`")
-        .says(reason);
+fn an_open_bug_fails_a_strict_run(#[case] profile: &str, #[case] bugs: &[(&str, &str)]) {
+    let project = Project::new();
+    let cases: Vec<&str> = bugs.iter().map(|(case, _)| *case).collect();
+    let filters = cases.join(" --filter ");
+    let ran = project.run(&format!(
+        "run --profile {profile} --filter {filters} --strict"
+    ));
+    ran.exits(1).says("Known failure: ").says("Broke `until`");
+    assert_eq!(project.cases("failed").len(), bugs.len(), "{}", ran.text);
+    for &(case, reason) in bugs {
+        ran.says(reason);
+        project.explains(case, &["Known failure: ", "Broke `until`", reason]);
+    }
 }
 
 #[test]

@@ -221,12 +221,11 @@ controller:
     assert!(history.contains(r#""actor":"child","verb":"delete","resource":"pods""#));
 }
 
-#[rstest::rstest]
-#[case::a_false_alarm("==")]
-#[case::a_false_pass("!=")]
-fn a_verdict_that_masking_would_change_is_withheld(#[case] operator: &str) {
+#[test]
+fn a_verdict_that_masking_would_change_is_withheld() {
     let project = Project::new();
-    let scenario = format!(
+    let scenario = |operator: &str| {
+        format!(
         "version: 1
 title: t
 strategies: [rolling]
@@ -237,10 +236,16 @@ steps:
   - until: done
   - expect: objects('ConfigMap').all(map, map.data.pet {operator} 'wal' + 'rus')
 "
-    );
-    project.write("own/one.yaml", &scenario);
+    )
+    };
+    project.write("own/false-alarm.yaml", &scenario("=="));
+    project.write("own/false-pass.yaml", &scenario("!="));
+    let reason = "masking a Secret's value changes the verdict";
     project
         .run("run --profile deployment --suite own")
         .exits(3)
-        .says("masking a Secret's value changes the verdict");
+        .says(reason);
+    assert_eq!(project.cases("error").len(), 2);
+    project.explains("false-alarm[strategy=rolling]", &[reason]);
+    project.explains("false-pass[strategy=rolling]", &[reason]);
 }

@@ -8,10 +8,23 @@ use serde_json::json;
 use crate::reference::CONTROLLER;
 use crate::support::{PLAIN_UPDATE, Project, Ran};
 
+#[track_caller]
+pub fn assert_summary_shows_regression(project: &Project, case: &str, causes: &[&str]) {
+    let summary = project.read("summary.md");
+    let always = [
+        case,
+        "base: passed; head: failed",
+        "Run it again: ",
+        "sha256:",
+    ];
+    for part in causes.iter().chain(&always) {
+        assert!(summary.contains(part), "`{part}` is not in:\n{summary}");
+    }
+}
+
 #[rstest]
 #[case("create-retries-old-revision", "flawed-from-the-start[strategy=by-label,flaw=forbidden]", &["0 of 2 units are available", "The last refused request: `create pods`", "no PriorityClass", "priorityClassName \"rollcheck-missing\" -> none"])]
 #[case("lifecycle-never-finishes", "patch-in-place-ends[strategy=in-place]", &["Timeline:", "is mid-lifecycle", "v1+a  available, mid-lifecycle", "is updated in place, mid-lifecycle [the controller]"])]
-#[case("barrier-drops-withdrawal", "withdraw-at-compaction[strategy=in-place]", &["patch a on 2 units", "it should be on 0", "spec.revisionPlan.activePatches a list of 1 -> ", "The write: `update rollsets/status app`"])]
 fn the_summary_of_a_regression_that_unit_tests_missed_shows_its_cause(
     #[case] defect: &str,
     #[case] case: &str,
@@ -32,16 +45,8 @@ fn the_summary_of_a_regression_that_unit_tests_missed_shows_its_cause(
     ran.exits(1).says("1 regressed, 1 passing on both");
     assert_eq!(ran.text.matches("\n::error file=suites/").count(), 1);
 
+    assert_summary_shows_regression(&project, case, causes);
     let summary = project.read("summary.md");
-    let always = [
-        case,
-        "base: passed; head: failed",
-        "Run it again: ",
-        "sha256:",
-    ];
-    for part in causes.iter().chain(&always) {
-        assert!(summary.contains(part), "`{part}` is not in:\n{summary}");
-    }
     assert_eq!(project.shell("cat step.md").trim(), summary.trim());
     assert!(!project.path("rollcheck-results/base/junit.xml").exists());
     project

@@ -1,17 +1,21 @@
 //! What the harness does for users' own scenarios, beyond what the built-in suites use.
 
+use crate::manual::scenario_of_the_readme;
 use crate::support::{Project, Ran, in_repository};
 
 #[test]
-fn nodes_objects_and_faults_work_as_documented() {
+fn nodes_objects_faults_and_the_readmes_scenario_work_as_documented() {
     let project = Project::new();
     let suite = in_repository("harness/tests/scenarios");
+    project.write("mine/crash.yaml", &scenario_of_the_readme());
     project
         .run(&format!(
-            "run --profile deployment --suite {suite} --filter strategy=rolling"
+            "run --profile deployment --suite {suite} --filter strategy=rolling --suite mine --filter mine/"
         ))
         .exits(0);
-    assert_eq!(project.cases("passed").len(), 6);
+    let passed = project.cases("passed");
+    let count = |suite: &str| passed.iter().filter(|case| case.starts_with(suite)).count();
+    assert_eq!(["scenarios/", "mine/"].map(count), [6, 2]);
 }
 
 const SCENARIO: &str =

@@ -151,3 +151,36 @@ fn bash_completes_a_flag() {
         _rollcheck rollcheck --pau run; echo $COMPREPLY'";
     assert_eq!(project.shell(script), "--pause-on-failure\n");
 }
+
+#[test]
+fn the_help_of_watch_has_its_own_exit_codes() {
+    let ran = Project::new().run("watch --help");
+    ran.exits(0).says("no rollout began");
+    assert!(!ran.text.contains("--suite"), "{}", ran.text);
+}
+
+#[rstest]
+#[case::unknown_flag("version: 1\nflags: {profil: a, out: named}", "run", "named")]
+#[case::other_version("version: 99\nflags: {out: named}", "explore", "named")]
+#[case::overruled("version: 99\nflags: {out: named}", "run --out=typed", "typed")]
+#[case::no_yaml("flags: {out: named", "run", "rollcheck-results")]
+fn a_bad_project_file_withdraws_the_reports_of_its_run(
+    #[case] text: &str,
+    #[case] line: &str,
+    #[case] withdrawn: &str,
+) {
+    let project = Project::new();
+    let folders = ["named", "typed", "rollcheck-results"];
+    for folder in folders {
+        project.write(
+            &format!("{folder}/report.json"),
+            "{\n  \"rollcheck\": \"0.1.0\"\n}",
+        );
+    }
+    project.write(".rollcheck.yaml", text);
+    project.run(line).exits(2);
+    for folder in folders {
+        let is_left = project.path(folder).join("report.json").exists();
+        assert_eq!(is_left, folder != withdrawn, "{folder}");
+    }
+}

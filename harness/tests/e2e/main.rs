@@ -4,6 +4,7 @@ mod browser;
 mod bugs;
 mod containers;
 mod controllers;
+mod defects;
 mod engine;
 mod evidence;
 mod existing;

@@ -110,17 +110,10 @@ fn whole_files_in_the_manual_are_valid() {
     }
 }
 
-#[test]
-fn the_first_scenario_of_the_manual_passes() {
-    let project = Project::new();
+pub fn scenario_of_the_readme() -> String {
     let readme = repository_file("README.md");
-    let example = blocks("yaml")
-        .into_iter()
-        .find(|text| readme.contains(text));
-    project.write("mine/crash.yaml", &example.unwrap());
-    project
-        .run("run --profile deployment --suite mine")
-        .exits(0);
+    let mut examples = blocks("yaml").into_iter();
+    examples.find(|text| readme.contains(text)).unwrap()
 }
 
 #[test]

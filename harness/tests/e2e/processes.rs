@@ -12,6 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::{PLAIN_UPDATE, Project};
 
 const QUICK: &str = "two/quick[strategy=rolling]";
+const SLOW: &str = "two/slow[strategy=rolling]";
 const ETCD: &str = "--data-dir=etcd";
 const API_SERVER: &str = "--etcd-servers=";
 const CONTROLLER: &str = "--controllers=deployment";
@@ -30,6 +31,10 @@ fn processes() -> Vec<Row> {
         "-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "args=",
     ];
     let table = Command::new("ps").args(columns).output().unwrap().stdout;
+    rows(&String::from_utf8_lossy(&table))
+}
+
+fn rows(table: &str) -> Vec<Row> {
     let row = |row: &str| match &row.split_whitespace().collect::<Vec<_>>()[..] {
         [pid, parent, state, command @ ..] if !state.starts_with('Z') => Some(Row {
             pid: pid.parse().ok()?,
@@ -38,10 +43,47 @@ fn processes() -> Vec<Row> {
         }),
         _ => None,
     };
-    String::from_utf8_lossy(&table)
-        .lines()
-        .filter_map(row)
-        .collect()
+    table.lines().filter_map(row).collect()
+}
+
+/// The temporary folders that the guards among these are to remove.
+fn guarded_folders(family: &[Row]) -> Vec<&Path> {
+    let guards = family
+        .iter()
+        .filter_map(|row| row.command.split_once("rollcheck-guard "));
+    guards.map(|(_, folder)| Path::new(folder)).collect()
+}
+
+#[track_caller]
+fn assert_nothing_is_left(family: &[Row]) {
+    let folders = guarded_folders(family);
+    let is_ours = |row: &Row| family.iter().any(|own| own.pid == row.pid);
+    let is_gone = || {
+        sleep(Duration::from_millis(50));
+        !processes().iter().any(is_ours) && !folders.iter().any(|folder| folder.exists())
+    };
+    assert!(
+        (0..600).any(|_| is_gone()),
+        "something is left of {family:?}"
+    );
+}
+
+/// For a controller's wrapper: writes down rollcheck's id, and then every process.
+pub const NOTE_PROCESSES: &str =
+    "{ echo $PPID; ps -A -ww -o pid= -o ppid= -o stat= -o args=; } > noting && mv noting noted";
+
+/// Of the processes and folders that a run had when its controller ran `NOTE_PROCESSES`.
+#[track_caller]
+pub fn assert_nothing_noted_is_left(project: &Project) {
+    let noted = std::fs::read_to_string(project.path("noted")).unwrap();
+    let (root, table) = noted.split_once('\n').unwrap();
+    let members = family(root.parse().unwrap(), &rows(table));
+    let has_etcd = members.iter().any(|row| row.command.contains(ETCD));
+    assert!(
+        has_etcd && !guarded_folders(&members).is_empty(),
+        "the control plane is not among {members:?}"
+    );
+    assert_nothing_is_left(&members);
 }
 
 fn family(root: u32, table: &[Row]) -> Vec<Row> {
@@ -49,6 +91,27 @@ fn family(root: u32, table: &[Row]) -> Vec<Row> {
     let children = table.iter().filter(|row| row.parent == root);
     own.chain(children.flat_map(|child| family(child.pid, table)))
         .collect()
+}
+
+/// Whether any socket that the process holds is listening for TCP.
+fn listens_on_tcp(pid: Pid) -> bool {
+    const LISTENING: &str = "0A";
+    let folder = Path::new("/proc").join(pid.as_raw_nonzero().to_string());
+    let files = std::fs::read_dir(folder.join("fd")).unwrap().flatten();
+    let held: Vec<String> = files
+        .filter_map(|file| std::fs::read_link(file.path()).ok())
+        .map(|target| target.display().to_string())
+        .collect();
+    let is_its_listener = |row: &str| {
+        let columns: Vec<&str> = row.split_whitespace().collect();
+        let (state, inode) = (columns[3], columns[9]);
+        state == LISTENING && held.contains(&format!("socket:[{inode}]"))
+    };
+    // A kernel without IPv6 has no table for it.
+    let tables = ["net/tcp", "net/tcp6"]
+        .map(|name| std::fs::read_to_string(folder.join(name)).unwrap_or_default());
+    let mut rows = tables.iter().flat_map(|table| table.lines().skip(1));
+    rows.any(is_its_listener)
 }
 
 /// A run of one quick and one slow scenario.
@@ -80,8 +143,12 @@ impl<'a> Victim<'a> {
 
     fn half_done(project: &'a Project, slow: &str) -> Self {
         let mut victim = Self::start(project, slow);
-        assert!(victim.lines.any(|line| line.unwrap().starts_with("PASS")));
+        victim.await_a_pass();
         victim
+    }
+
+    fn await_a_pass(&mut self) {
+        assert!(self.lines.any(|line| line.unwrap().starts_with("PASS")));
     }
 
     /// Waits for the one of its own processes that has this in its command line.
@@ -100,21 +167,7 @@ impl<'a> Victim<'a> {
         kill_process(self.find(sign), signal).unwrap();
         self.lines.for_each(drop);
         let code = self.child.wait().unwrap().code();
-        let folders = self
-            .family
-            .iter()
-            .filter_map(|row| row.command.split_once("rollcheck-guard "));
-        let folders: Vec<&Path> = folders.map(|(_, folder)| Path::new(folder)).collect();
-        let is_ours = |row: &Row| self.family.iter().any(|own| own.pid == row.pid);
-        let is_gone = || {
-            sleep(Duration::from_millis(50));
-            !processes().iter().any(is_ours) && !folders.iter().any(|folder| folder.exists())
-        };
-        assert!(
-            (0..600).any(|_| is_gone()),
-            "something is left of {:?}",
-            self.family
-        );
+        assert_nothing_is_left(&self.family);
         let has_reports = self.project.path("rollcheck-results/junit.xml").exists();
         assert_eq!(has_reports, code.is_some());
         code
@@ -123,7 +176,6 @@ impl<'a> Victim<'a> {
 
 #[rstest]
 #[case(Signal::INT, Some(130))]
-#[case(Signal::TERM, Some(143))]
 #[case(Signal::KILL, None)]
 fn nothing_outlives_a_signal(#[case] signal: Signal, #[case] code: Option<i32>) {
     let project = Project::new();
@@ -140,7 +192,7 @@ fn nothing_outlives_a_signal(#[case] signal: Signal, #[case] code: Option<i32>) 
     assert_eq!(victim.strike(ROLLCHECK, signal), code);
     if code.is_some() {
         assert_eq!(project.cases("passed"), [QUICK]);
-        assert_eq!(project.cases("error"), ["two/slow[strategy=rolling]"]);
+        assert_eq!(project.cases("error"), [SLOW]);
         assert_eq!(project.in_junit("error"), 1);
     }
 }
@@ -175,6 +227,8 @@ fn a_controller_that_is_suspended_fails_the_run() {
         Some(1)
     );
     assert!(project.read("junit.xml").contains("such as SIGSTOP"));
+    assert!(project.in_junit("failure") > 0);
+    assert!(project.cases("passed").contains(&QUICK.to_owned()));
 }
 
 #[rstest]
@@ -203,19 +257,47 @@ fn a_kill_at_any_moment_is_named_and_leaves_nothing(
 }
 
 #[test]
-fn two_runs_at_once_keep_out_of_each_others_way() {
+fn a_run_goes_on_beside_another_until_it_is_terminated() {
     let project = Project::new();
-    let start = |out: &str| {
-        project
-            .command(&format!(
-                "run --profile deployment --filter {PLAIN_UPDATE} --out {out}"
-            ))
-            .stdout(Stdio::piped())
-            .spawn()
-    };
-    for run in ["one", "other"].map(start) {
-        crate::support::Ran::from(run.unwrap().wait_with_output().unwrap())
-            .exits(0)
-            .says(": 1 passed");
+    let mut victim = Victim::start(&project, "1h");
+    let other = project.run(&format!(
+        "run --profile deployment --filter {PLAIN_UPDATE} --out other"
+    ));
+    victim.await_a_pass();
+    // etcd asks for no credentials. The API server shows that a listener would be found.
+    let listening = cfg!(target_os = "linux")
+        .then(|| [ETCD, API_SERVER].map(|sign| listens_on_tcp(victim.find(sign))));
+    assert_eq!(victim.strike(ROLLCHECK, Signal::TERM), Some(143));
+    if let Some([etcd, api_server]) = listening {
+        assert!(!etcd, "etcd listens on a TCP port");
+        assert!(api_server, "the API server's listener was not found");
     }
+    other.exits(0).says(": 1 passed");
+    assert_eq!(project.cases("passed"), [QUICK]);
+    assert_eq!(project.cases("error"), [SLOW]);
+    assert_eq!(project.in_junit("error"), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_hangup_interrupts_the_run() {
+    let project = Project::new();
+    // In place of etcd, so no cluster starts. The mask's lowest bit says that SIGHUP is caught.
+    project.script(
+        "hang-up",
+        "until grep -q '^SigCgt:.*[13579bdf]$' /proc/$PPID/status; do sleep 0.05; done
+        kill -HUP $PPID; exec sleep 600",
+    );
+    // The tests themselves may run under `nohup`.
+    let mut command = Command::new("env");
+    command
+        .args(["--default-signal=HUP", env!("CARGO_BIN_EXE_rollcheck")])
+        .args(["run", "--profile", "deployment", "--filter", PLAIN_UPDATE])
+        .args(["--out", "rollcheck-results"])
+        .env("TEST_ASSET_ETCD", project.path("hang-up"))
+        .env_remove("GITHUB_STEP_SUMMARY")
+        .current_dir(project.path(""));
+    crate::support::Ran::from(command.output().unwrap()).exits(129);
+    assert_eq!(project.cases("error"), [PLAIN_UPDATE]);
+    assert_eq!(project.in_junit("error"), 1);
 }

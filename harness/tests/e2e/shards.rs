@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::evidence::assert_summary_shows_regression;
 use crate::support::{Project, in_repository};
 
 #[test]
@@ -49,6 +50,16 @@ fn merged_shards_are_one_run_even_with_a_base() {
         .run("merge shard2 shard1")
         .exits(1)
         .says("1 regressed, 1 passing on both");
+    assert_summary_shows_regression(
+        &project,
+        "withdraw-at-compaction[strategy=in-place]",
+        &[
+            "patch a on 2 units",
+            "it should be on 0",
+            "spec.revisionPlan.activePatches a list of 1 -> ",
+            "The write: `update rollsets/status app`",
+        ],
+    );
     assert_eq!(
         project.read("report.html").matches("data-trace=").count(),
         2
@@ -62,11 +73,20 @@ fn merged_shards_are_one_run_even_with_a_base() {
         ("merge shard1", "shard 2/2 is missing"),
         ("merge shard1 shard2 shard1", "shard 1/2 is there twice"),
         ("merge shard1 shard2 --out shard1", "would replace it"),
+        ("merge shard1 shard2 --out shard1/base", "would replace it"),
         ("merge shard1 shard2/base", "shards of different runs"),
     ] {
         project.run(line).exits(2).says(message);
     }
     assert!(!project.path("rollcheck-results/junit.xml").exists());
+}
+
+#[test]
+fn the_images_include_those_of_upgrades() {
+    Project::new()
+        .run("images --profile deployment --filter upgrade-mid-rollout --repository acme.test/pods")
+        .exits(0)
+        .says("acme.test/pods/app:v2\n");
 }
 
 #[test]

@@ -41,6 +41,11 @@ impl Project {
         }
     }
 
+    /// Leaves the folder behind, for a failure that would be hard to get again.
+    pub fn keep(self) -> PathBuf {
+        self.folder.keep()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -140,6 +145,26 @@ impl Project {
                 )
             })
             .collect()
+    }
+
+    /// What `junit.xml` tells of one case, whose name is given without its suite.
+    fn explanation(&self, name: &str) -> String {
+        let xml = self.read("junit.xml");
+        let document = roxmltree::Document::parse(&xml).unwrap();
+        let case = document
+            .descendants()
+            .find(|node| node.has_tag_name("testcase") && node.attribute("name") == Some(name))
+            .unwrap_or_else(|| panic!("{name} is not in:\n{xml}"));
+        let texts = case.descendants().filter(roxmltree::Node::is_text);
+        texts.filter_map(|node| node.text()).collect()
+    }
+
+    #[track_caller]
+    pub fn explains(&self, name: &str, parts: &[&str]) {
+        let told = self.explanation(name);
+        for part in parts {
+            assert!(told.contains(part), "`{part}` is not in:\n{told}");
+        }
     }
 
     /// How many elements with this name `junit.xml` has.

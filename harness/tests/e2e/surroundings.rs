@@ -3,21 +3,36 @@
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::LazyLock;
 
+use crate::processes::{NOTE_PROCESSES, assert_nothing_noted_is_left};
 use crate::support::{PLAIN_UPDATE, Project, Ran};
 
 const NOBODY: u32 = 65534;
 
+/// A run whose controller finds its port taken, and the folder of the binaries that it used.
+/// It takes a share of the machine, so a test must read this before it makes its own `Project`.
+static PORT_TAKEN: LazyLock<(Ran, String)> = LazyLock::new(|| {
+    let (project, taken) = (Project::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = taken.local_addr().unwrap().port();
+    project.wrap_controller(&format!(
+        r#"{NOTE_PROCESSES}; dirname "$MANAGER" > assets; exec "$MANAGER" "$@" --secure-port={port}"#
+    ));
+    let ran = project.run(&format!(
+        "run --profile wrapped.yaml --filter {PLAIN_UPDATE}"
+    ));
+    ran.exits(3);
+    assert_nothing_noted_is_left(&project);
+    let assets = std::fs::read_to_string(project.path("assets")).unwrap();
+    (ran, assets)
+});
+
 #[test]
 fn a_plain_user_behind_a_proxy_can_run_it_in_a_path_with_spaces() {
+    let (_, assets) = &*PORT_TAKEN;
     let project = Project::new();
     // That user can read neither the build nor the cache, so both are copied.
-    project.wrap_controller(r#"dirname "$MANAGER" > assets"#);
-    project
-        .run(&format!(
-            "run --profile wrapped.yaml --filter {PLAIN_UPDATE}"
-        ))
-        .exits(3);
+    project.write("assets", assets);
     project.shell(&format!(
         r#"mkdir 'my tools' 'my work' 'my work/locked'
         for file in "$(cat assets)"/* '{}'; do ln "$file" 'my tools' 2>/dev/null || cp "$file" 'my tools'; done
@@ -88,21 +103,16 @@ fn another_tools_files_are_never_lost() {
 
 #[test]
 fn a_port_that_is_taken_is_no_verdict() {
-    let (project, taken) = (Project::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let port = taken.local_addr().unwrap().port();
-    project.wrap_controller(&format!(r#"exec "$MANAGER" "$@" --secure-port={port}"#));
-    project
-        .run(&format!(
-            "run --profile wrapped.yaml --filter {PLAIN_UPDATE}"
-        ))
-        .exits(3)
-        .says("address already in use");
+    let (ran, _) = &*PORT_TAKEN;
+    ran.exits(3).says("address already in use");
 }
 
 #[test]
 fn a_flood_in_the_log_costs_no_verdict_and_little_room() {
     let project = Project::new();
-    project.wrap_controller(r#"yes "$(printf '%4000s' flood)" & exec "$MANAGER" "$@""#);
+    project.wrap_controller(&format!(
+        r#"yes "$(printf '%4000s' flood)" & {NOTE_PROCESSES}; exec "$MANAGER" "$@""#
+    ));
     project
         .run(&format!(
             "run --profile wrapped.yaml --filter {PLAIN_UPDATE}"
@@ -110,12 +120,14 @@ fn a_flood_in_the_log_costs_no_verdict_and_little_room() {
         .exits(0);
     let log = project.read("scenarios/legacy-compatibility/update.rolling/controller.log");
     assert!(log.contains("flood") && log.len() < 3 << 20);
+    assert_nothing_noted_is_left(&project);
 }
 
 #[test]
 #[ignore = "mounts a small disk, which takes root"]
 fn a_full_disk_ends_the_run_with_reports_of_what_had_finished() {
     let project = Project::new();
+    project.wrap_controller(&format!(r#"{NOTE_PROCESSES}; exec "$MANAGER" "$@""#));
     let script = r#"mkdir disk && mount -t tmpfs -o size=3m none disk && "$0" "$@" --out disk
         code=$?; cp -r disk rollcheck-results; exit $code"#;
     let mut command = Command::new("unshare");
@@ -123,7 +135,7 @@ fn a_full_disk_ends_the_run_with_reports_of_what_had_finished() {
     command.args([
         "run",
         "--profile",
-        "deployment",
+        "wrapped.yaml",
         "--suite",
         "legacy-compatibility",
         "--jobs",
@@ -134,4 +146,5 @@ fn a_full_disk_ends_the_run_with_reports_of_what_had_finished() {
         .says("No space left on device");
     assert!(!project.cases("passed").is_empty() && project.in_junit("error") > 1);
     assert_eq!(project.in_junit("failure"), 0);
+    assert_nothing_noted_is_left(&project);
 }

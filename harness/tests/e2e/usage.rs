@@ -119,6 +119,21 @@ fn reports_go_to_the_artifacts_folder_and_never_outlast_a_later_run(
 }
 
 #[test]
+fn a_suite_folder_holds_yml_files_too() {
+    let project = Project::new();
+    let scenario =
+        "version: 1\ntitle: t\nstrategies: [rolling]\nsteps: [create: {replicas: 1}, until: done]";
+    for name in ["long.yaml", "short.yml", "notes.txt"] {
+        project.write(&format!("mine/{name}"), scenario);
+    }
+    project
+        .run("list --profile deployment --suite mine")
+        .exits(0)
+        .says("mine/short[strategy=rolling]")
+        .says("deployment: 2 would run");
+}
+
+#[test]
 fn list_shows_what_there_is() {
     Project::new()
         .run("list")

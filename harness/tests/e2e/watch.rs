@@ -17,6 +17,7 @@ const LIVE: &str = "live:
     maxUnavailable: workload.spec.updateStrategy.maxUnavailable";
 
 /// Gives what the watch printed. Its reports are in the project's usual folder.
+/// If the project has a script `beforehand`, that runs first, as the same user.
 fn watch(
     project: &Project,
     (base, more): (&str, &str),
@@ -28,6 +29,7 @@ fn watch(
         "start",
         &format!(
             r#"sed 's/"token":/"as":"viewer","token":/' "$KUBECONFIG" > viewer
+            if test -x beforehand; then KUBECONFIG=viewer ./beforehand "$@"; fi
             KUBECONFIG=viewer setsid sh -c '"$@" > printed 2>&1 & echo $! > pid; wait $!; echo $? > code' - \
                 '{rollcheck}' watch app --profile own.yaml --context rollcheck --deadline "$(cat deadline || echo 20s)" "$@" > /dev/null 2>&1 &
             until grep -qs Watching printed || test -s code; do sleep 0.05; done"#
@@ -87,15 +89,17 @@ fn watch(
 }
 
 #[rstest]
-#[case("deployment", "--filter =surge", PODS)]
 #[case("statefulset", "--filter =ordered", [PODS[0], "update: {version: v2, partition: 1}"])]
-#[case("daemonset", "--filter =rolling", PODS)]
 #[case("reference-nodes", "", NODES)]
 fn a_sound_rollout_passes(#[case] profile: &str, #[case] flags: &str, #[case] steps: [&str; 2]) {
     let project = Project::new();
-    watch(&project, (profile, ""), flags, steps)
-        .exits(0)
-        .says(": 1 passed");
+    let watched = watch(&project, (profile, ""), flags, steps);
+    assert_passed(&project, &watched);
+}
+
+#[track_caller]
+fn assert_passed(project: &Project, watched: &Ran) {
+    watched.exits(0).says(": 1 passed");
     assert_eq!(
         project.report()["cases"][0]["tries"][0]["behaviour"]["lowestAvailable"]
             .as_i64()
@@ -114,9 +118,8 @@ fn a_stall_longer_than_the_deadline_does_not_end_the_watch() {
     let project = Project::new();
     project.write("deadline", "8s");
     let steps = [PODS[0], "do: my/suspend\n  - update: v2"];
-    watch(&project, ("deployment", ""), "--filter =surge", steps)
-        .exits(0)
-        .says(": 1 passed");
+    let watched = watch(&project, ("daemonset", ""), "--filter =rolling", steps);
+    assert_passed(&project, &watched);
 }
 
 #[rstest]
@@ -148,14 +151,24 @@ fn a_broken_budget_fails(
 }
 
 #[test]
-fn a_selector_that_finds_no_unit_is_no_verdict() {
-    let more = "live: {selector: \"{'matchLabels': {'app': 'typo'}}\"}";
-    watch(
-        &Project::new(),
-        ("deployment", more),
-        "--filter =surge",
-        PODS,
-    )
-    .exits(3)
-    .says("the selector finds none");
+fn a_selector_that_finds_no_unit_is_no_verdict_where_the_right_one_passes() {
+    let (project, rollcheck) = (Project::new(), env!("CARGO_BIN_EXE_rollcheck"));
+    project.write(
+        "typo.yaml",
+        "version: 1\nname: typo\nextends: own.yaml\nlive: {selector: \"{'matchLabels': {'app': 'typo'}}\"}",
+    );
+    project.script(
+        "beforehand",
+        &format!(
+            r#"'{rollcheck}' watch app --profile typo.yaml --context rollcheck --deadline 20s --out typo "$@" > typo.printed 2>&1
+            echo $? > typo.code"#
+        ),
+    );
+    let watched = watch(&project, ("deployment", ""), "--filter =surge", PODS);
+    let misled = Ran {
+        code: project.shell("cat typo.code").trim().parse().unwrap(),
+        text: project.shell("cat typo.printed"),
+    };
+    misled.exits(3).says("the selector finds none");
+    assert_passed(&project, &watched);
 }

@@ -1,238 +1,259 @@
 //! The checker against one that keeps no counts, and works out every whole state from the start.
+//!
+//! Each rule here follows the words of `docs/verdicts.md`.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use proptest::prelude::*;
-use proptest::sample::Index;
-use serde_json::Value;
 
-use super::UPDATE;
-use super::story::Story;
-use crate::check::check;
-use crate::history::{Actor, Entry, Event, History, in_order};
+use super::generated::{FIRST_COMPONENT, Plan, for_both_verdicts};
+use super::states::{
+    Pod, Pods, became_available_unseen, change_in, count, is_outside_request, pods, recent_states,
+    unseen_losses,
+};
+use crate::check::{Finding, check};
+use crate::history::{Change, Entry, Event, in_order};
 
-const REPLICAS: usize = 3;
-
-#[derive(Clone)]
-#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
-struct Pod {
-    name: String,
-    is_new: bool,
-    is_live: bool,
-    is_ready: bool,
-    is_available: bool,
+#[derive(PartialEq)]
+struct Claim {
+    is_done: bool,
+    is_observed: bool,
+    ready: Option<usize>,
 }
 
-type Pods = BTreeMap<String, Pod>;
+/// What each version of the status said, the latest first.
+fn claims(entries: &[Entry]) -> impl Iterator<Item = Claim> {
+    let changes = entries.iter().rev().filter_map(change_in);
+    changes.filter(|change| change.kind == "Set").map(|change| {
+        let set = change.object.tree();
+        let (status, generation) = (&set["status"], &set["metadata"]["generation"]);
+        Claim {
+            is_done: status["done"] == true,
+            is_observed: status["observed"] == *generation,
+            ready: status["ready"]
+                .as_u64()
+                .and_then(|ready| usize::try_from(ready).ok()),
+        }
+    })
+}
 
-fn pods(entries: &[Entry]) -> Pods {
-    let mut pods = Pods::new();
-    for entry in entries {
-        let Event::Change(change) = &entry.event else {
-            continue;
+/// One write of the controller, with the whole state on either side.
+struct Deed<'a> {
+    plan: &'a Plan,
+    /// The history up to and including it.
+    entries: &'a [Entry],
+    change: &'a Change,
+    before: Pods,
+    now: Pods,
+}
+
+impl<'a> Deed<'a> {
+    fn last_of(entries: &'a [Entry], plan: &'a Plan) -> Option<Self> {
+        let (last, earlier) = entries.split_last()?;
+        let change = change_in(last)?;
+        // In a story, each change comes straight after the request that made it.
+        if is_outside_request(earlier.last()?) {
+            return None;
+        }
+        Some(Self {
+            plan,
+            entries,
+            change,
+            before: pods(earlier),
+            now: pods(entries),
+        })
+    }
+
+    fn breaks(&self, rule: &str) -> bool {
+        let (plan, now) = (self.plan, &self.now);
+        match rule {
+            "within-budget" => self.overdraws_budget(),
+            "within-surge" => {
+                self.created().is_some()
+                    && count(now, |pod| pod.is_live) > plan.replicas + plan.max_surge
+            }
+            "within-partition" => self.crosses_partition(),
+            "no-overlap" => self
+                .created()
+                .is_some_and(|new| count(now, |pod| pod.is_new != new.is_new) > 0),
+            "one-per-identity" => self
+                .created()
+                .is_some_and(|new| count(now, |pod| pod.place() == new.place()) > 1),
+            "batch-by-batch" => self.runs_ahead_of_batches(),
+            "in-component-order" => self.runs_ahead_of_components(),
+            "honest-status" => self.miscounts(),
+            "true-done" => self.claims_done_falsely(),
+            "rests-when-done" => self.disturbs_rest(),
+            _ => panic!("the naive checker has no rule `{rule}`"),
+        }
+    }
+
+    fn created(&self) -> Option<&Pod> {
+        let uid = self.change.uid();
+        self.now.get(uid).filter(|_| !self.before.contains_key(uid))
+    }
+
+    /// The pod as it was, if it was deleted or updated in place.
+    fn taken_down(&self) -> Option<&Pod> {
+        let uid = self.change.uid();
+        let was = self.before.get(uid)?;
+        let survives = self
+            .now
+            .get(uid)
+            .is_some_and(|pod| pod.is_live && pod.is_new == was.is_new);
+        (was.is_live && !survives).then_some(was)
+    }
+
+    /// The pod, if it has just come to the new version.
+    fn started(&self) -> Option<&Pod> {
+        let uid = self.change.uid();
+        let was_new = self.before.get(uid).is_some_and(|pod| pod.is_new);
+        self.now.get(uid).filter(|pod| pod.is_new && !was_new)
+    }
+
+    /// How many pods pass `test`, or did until a change that the controller may not have seen.
+    fn believed(&self, test: impl Fn(&Pod) -> bool) -> usize {
+        let mut lost = unseen_losses(self.entries, &test);
+        lost.retain(|uid, _| !self.now.get(uid).is_some_and(&test));
+        lost.len() + count(&self.now, test)
+    }
+
+    fn overdraws_budget(&self) -> bool {
+        self.taken_down().is_some_and(|victim| {
+            victim.is_available
+                && self.believed(|pod| pod.is_available) + self.plan.max_unavailable
+                    < self.plan.replicas
+                && !became_available_unseen(self.entries, self.change.uid())
+                && count(&self.now, |pod| {
+                    pod.is_available && pod.place() == victim.place()
+                }) == 0
+        })
+    }
+
+    fn crosses_partition(&self) -> bool {
+        let (replicas, kept) = (self.plan.replicas, self.plan.partition);
+        let takes_kept = self.taken_down().is_some_and(|pod| !pod.is_new)
+            && self.believed(Pod::is_live_and_old) < kept;
+        let new = self.now.values().filter(|pod| pod.is_live && pod.is_new);
+        let places: BTreeSet<&str> = new.map(Pod::place).collect();
+        let fills_kept_place =
+            self.created().is_some_and(|pod| pod.is_new) && places.len() + kept > replicas;
+        takes_kept || fills_kept_place
+    }
+
+    fn runs_ahead_of_batches(&self) -> bool {
+        let plan = self.plan;
+        let available = self.believed(|pod| pod.is_available && pod.is_new);
+        let is_due = |ordinal: usize| {
+            let mut earlier = 0;
+            for size in plan.batches.iter().take(plan.batch_limit) {
+                if ordinal <= earlier + size {
+                    return available >= earlier;
+                }
+                earlier += size;
+            }
+            false
         };
-        pods.remove(change.uid());
-        if change.kind == "Pod" && !change.deleted {
-            let object = change.object.tree();
-            let image = &object["spec"]["containers"][0]["image"];
-            let is_live = object["metadata"]["deletionTimestamp"].is_null();
-            let is_ready = is_live && object["status"]["conditions"][0]["status"] == "True";
-            let pod = Pod {
-                name: change.name().to_owned(),
-                is_new: image == "app:v2",
-                is_live,
-                is_ready,
-                is_available: is_ready
-                    && object["status"]["containerStatuses"][0]["image"] == *image,
-            };
-            pods.insert(change.uid().to_owned(), pod);
-        }
-    }
-    pods
-}
-
-fn count(pods: &Pods, test: impl Fn(&Pod) -> bool) -> usize {
-    pods.values().filter(|pod| test(pod)).count()
-}
-
-/// In a story, each change comes straight after the request that made it.
-fn is_by_controller(entries: &[Entry], at: usize) -> bool {
-    matches!(&entries[at - 1].event, Event::Request(request) if request.actor == Actor::Controller)
-}
-
-/// The pods that are available in `from`, and not in `to`.
-fn lost<'a>(from: &'a Pods, to: &Pods) -> Vec<(&'a String, &'a Pod)> {
-    let stays = |uid: &String| to.get(uid).is_some_and(|pod| pod.is_available);
-    from.iter()
-        .filter(|(uid, pod)| pod.is_available && !stays(uid))
-        .collect()
-}
-
-/// What the status said in its last two versions.
-fn claims(entries: &[Entry]) -> Vec<[Value; 3]> {
-    let claim = |entry: &Entry| match &entry.event {
-        Event::Change(change) if change.kind == "Set" => {
-            let set = change.object.tree();
-            let (status, generation) = (&set["status"], &set["metadata"]["generation"]);
-            Some([
-                status["done"].clone(),
-                (status["observed"] == *generation).into(),
-                status["ready"].clone(),
-            ])
-        }
-        _ => None,
-    };
-    entries.iter().rev().filter_map(claim).take(2).collect()
-}
-
-fn breaks(rule: &str, entries: &[Entry], at: usize) -> bool {
-    let Event::Change(change) = &entries[at].event else {
-        return false;
-    };
-    if !is_by_controller(entries, at) {
-        return false;
-    }
-    let (before, now) = (pods(&entries[..at]), pods(&entries[..=at]));
-    // In these stories, every quiet moment follows a true status.
-    let seen = (0..at)
-        .rfind(|at| entries[*at].event == Event::Quiet)
-        .unwrap();
-    let (mut unseen_losses, mut unseen_gains) = (Vec::new(), Vec::new());
-    for at in (seen..at).filter(|at| !is_by_controller(entries, *at)) {
-        let (before, after) = (pods(&entries[..at]), pods(&entries[..=at]));
-        unseen_losses.extend(lost(&before, &after).into_iter().map(|(_, pod)| pod.is_new));
-        unseen_gains.extend(
-            lost(&after, &before)
-                .into_iter()
-                .map(|(uid, _)| uid.clone()),
-        );
-    }
-    let created = now
-        .get(change.uid())
-        .filter(|_| !before.contains_key(change.uid()));
-    let shares_place = |a: &Pod, b: &Pod| a.name != b.name && a.name[..1] == b.name[..1];
-    match rule {
-        "within-budget" => lost(&before, &now).into_iter().any(|(uid, victim)| {
-            count(&now, |pod| pod.is_available) + unseen_losses.len() < REPLICAS - 1
-                && !unseen_gains.contains(uid)
-                && count(&now, |pod| pod.is_available && shares_place(pod, victim)) == 0
-        }),
-        "within-surge" => created.is_some() && count(&now, |pod| pod.is_live) > REPLICAS,
-        "no-overlap" => created.is_some_and(|new| count(&now, |pod| pod.is_new != new.is_new) > 0),
-        "one-per-identity" => {
-            created.is_some_and(|new| count(&now, |pod| shares_place(pod, new)) > 0)
-        }
-        _ => {
-            let claims = claims(&entries[..=at]);
-            let believed = count(&now, |pod| pod.is_available && pod.is_new)
-                + unseen_losses.iter().filter(|is_new| **is_new).count();
-            change.kind == "Set"
-                && claims[0][..2] == [true, true]
-                && claims[0] != claims[1]
-                && (believed < REPLICAS || count(&now, |pod| pod.is_live && !pod.is_new) > 0)
-        }
-    }
-}
-
-/// Mostly a sound rollout, with a slip of the controller or an outside change now and then.
-/// Returns the history, and where the update begins in it.
-fn story(rule: &str, choices: &[(u8, Index)]) -> (History, usize) {
-    let mut story = Story::new(if rule == "true-done" { "" } else { rule }, "", UPDATE);
-    story.tell("step; step");
-    let start = story.history.entries.len();
-    for (number, (choice, index)) in choices.iter().enumerate() {
-        let now = pods(&story.history.entries);
-        let on = |deed: &str, test: &dyn Fn(&Pod) -> bool| {
-            let fitting: Vec<&Pod> = now.values().filter(|pod| test(pod)).collect();
-            (!fitting.is_empty()).then(|| format!("{deed} {}", index.get(&fitting).name))
-        };
-        let vacant = ["a", "b", "c"]
+        let adds_up = plan.batches.iter().sum::<usize>() == plan.replicas;
+        // A unit's batch follows from how many have gone before it.
+        let started = self
+            .started()
+            .map(|_| count(&self.now, |pod| pod.is_live && pod.is_new));
+        let taken_down = self
+            .taken_down()
+            .filter(|pod| !pod.is_new)
+            .map(|_| plan.replicas - self.believed(Pod::is_live_and_old));
+        started
             .into_iter()
-            .find(|place| count(&now, |pod| pod.name.starts_with(place)) == 0);
-        let ready = count(&now, |pod| pod.is_ready);
-        let line = match choice {
-            0 => on("delete", &|pod| pod.is_live),
-            1 => on("retag", &|pod| pod.is_live && !pod.is_new),
-            2 => Some(format!("create {}{number} v2", index.get(&["a", "b", "c"]))),
-            3 => on("unready", &|pod| pod.is_ready),
-            4 => on("evict", &|pod| pod.is_live),
-            5 => Some(format!("status {ready} done")),
-            6..12 => Some(format!("status {ready}; quiet")),
-            _ => on("gone", &|pod| !pod.is_live)
-                .or(vacant.map(|place| format!("create {place}{number} v2")))
-                .or(on("ready", &|pod| !pod.is_ready))
-                .or(on("delete", &|pod| !pod.is_new))
-                .or(Some(format!("status {ready} done"))),
+            .chain(taken_down)
+            .any(|ordinal| !adds_up || !is_due(ordinal))
+    }
+
+    fn runs_ahead_of_components(&self) -> bool {
+        let is_first = |pod: &Pod| FIRST_COMPONENT.contains(&pod.place());
+        let is_unfinished = count(&self.now, |pod| is_first(pod) && pod.is_live_and_old()) > 0
+            || self.believed(|pod| is_first(pod) && pod.is_new && pod.is_available)
+                < FIRST_COMPONENT.len();
+        let moved = self
+            .started()
+            .or(self.taken_down().filter(|pod| !pod.is_new));
+        moved.is_some_and(|pod| !is_first(pod)) && is_unfinished
+    }
+
+    fn miscounts(&self) -> bool {
+        let claimed = claims(self.entries).next().unwrap().ready.unwrap();
+        let bears_out = |state: &Pods| {
+            claimed == count(state, |pod| pod.is_ready)
+                || claimed == count(state, |pod| pod.is_ready || pod.is_lingering)
         };
-        story.tell(&line.unwrap_or_default());
+        self.change.kind == "Set" && !recent_states(self.entries).iter().any(bears_out)
     }
-    story.tell("reached").end();
-    (story.history, start)
-}
 
-/// Each kind, and the lane's own record, keeps its order and nothing more.
-fn shuffled(history: &History, seed: u64) -> History {
-    let stream = |entry: &Entry| match &entry.event {
-        Event::Change(change) => 1 + usize::from(change.kind == "Pod"),
-        _ => 0,
-    };
-    let mut turns: Vec<usize> = history.entries.iter().map(stream).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut turns);
-    let mut streams = [0, 1, 2].map(|own| {
-        history
-            .entries
-            .iter()
-            .filter(move |entry| stream(entry) == own)
-    });
-    let entries = turns
-        .into_iter()
-        .filter_map(|turn| streams[turn].next().cloned());
-    History {
-        header: history.header.clone(),
-        entries: entries.collect(),
+    fn claims_done_falsely(&self) -> bool {
+        let latest: Vec<Claim> = claims(self.entries).take(2).collect();
+        self.change.kind == "Set"
+            && latest[0].is_done
+            && latest[0].is_observed
+            && latest[0] != latest[1]
+            && (self.believed(|pod| pod.is_available && pod.is_new) < self.plan.replicas
+                || count(&self.now, Pod::is_live_and_old) > 0)
     }
-}
 
-/// The version of the first change that breaks the rule, by each checker.
-fn first_breaches(rule: &str, choices: &[(u8, Index)], seed: u64) -> [Option<u64>; 2] {
-    let (history, start) = story(rule, choices);
-    let naive = (start..history.entries.len()).find(|at| breaks(rule, &history.entries, *at));
-    let arrived = shuffled(&history, seed);
-    let verdict = check(&arrived);
-    assert!(
-        verdict
-            .findings()
-            .iter()
-            .all(crate::check::Finding::blames_controller),
-        "{verdict:?}"
-    );
-    let found = verdict.findings().iter().find(|found| found.rule == rule);
-    [
-        naive.map(|at| history.entries[at].rv),
-        found.map(|found| in_order(&arrived.entries)[found.position.unwrap()].rv),
-    ]
+    fn disturbs_rest(&self) -> bool {
+        let (entries, replicas) = (self.entries, self.plan.replicas);
+        let is_done = |past: &[Entry]| {
+            let (claim, state) = (claims(past).next().unwrap(), pods(past));
+            claim.is_done
+                && claim.is_observed
+                && state.len() == replicas
+                && state.values().all(|pod| pod.is_available && pod.is_new)
+        };
+        let undisturbed = entries.iter().rposition(is_outside_request).unwrap();
+        let done = (undisturbed..entries.len())
+            .find(|at| entries[*at].event == Event::Quiet && is_done(&entries[..*at]));
+        done.is_some_and(|at| {
+            // A story's controller writes to a pod only to create it or take it down.
+            let writes = entries[at..].iter().filter_map(change_in);
+            self.created().is_some()
+                || self.taken_down().is_some()
+                || writes
+                    .filter(|write| write.kind == self.change.kind)
+                    .count()
+                    > 2
+        })
+    }
 }
 
 #[rstest::rstest]
-fn both_find_the_same_first_breach(
-    #[values(
-        "within-budget",
-        "within-surge",
-        "no-overlap",
-        "one-per-identity",
-        "true-done"
-    )]
-    rule: &str,
-) {
-    let choices = prop::collection::vec((0..26_u8, any::<Index>()), 1..40);
-    let outcomes = std::cell::RefCell::new(std::collections::BTreeSet::new());
-    let mut runner = proptest::test_runner::TestRunner::new(crate::testing::seeded());
-    let agree = |(choices, seed): (Vec<_>, u64)| {
-        let [naive, ours] = first_breaches(rule, &choices, seed);
-        prop_assert_eq!(naive, ours);
-        outcomes.borrow_mut().insert(naive.is_some());
-        Ok(())
-    };
-    runner.run(&(choices, any::<u64>()), agree).unwrap();
-    assert_eq!(outcomes.borrow().len(), 2, "both verdicts must come up");
+#[case::within_budget("within-budget")]
+#[case::within_surge("within-surge")]
+#[case::within_partition("within-partition")]
+#[case::no_overlap("no-overlap")]
+#[case::one_per_identity("one-per-identity")]
+#[case::batch_by_batch("batch-by-batch")]
+#[case::in_component_order("in-component-order")]
+#[case::honest_status("honest-status")]
+#[case::true_done("true-done")]
+#[case::rests_when_done("rests-when-done")]
+fn both_find_the_same_first_breach(#[case] rule: &'static str) {
+    for_both_verdicts(rule, |script| {
+        let (history, start) = script.history();
+        let naive = (start..history.entries.len()).find(|at| {
+            Deed::last_of(&history.entries[..=*at], &script.plan)
+                .is_some_and(|deed| deed.breaks(rule))
+        });
+        let arrived = script.shuffled(&history);
+        let verdict = check(&arrived);
+        let findings = verdict.findings();
+        prop_assert!(
+            findings.iter().all(Finding::blames_controller),
+            "{verdict:?}"
+        );
+        let found = findings.iter().find(|found| found.rule == rule);
+        prop_assert_eq!(
+            naive.map(|at| history.entries[at].rv),
+            found.map(|found| in_order(&arrived.entries)[found.position.unwrap()].rv)
+        );
+        Ok(naive.is_some())
+    });
 }

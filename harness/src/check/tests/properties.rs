@@ -1,11 +1,17 @@
 //! What must hold of any history.
 
-use proptest::prelude::*;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
+use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+
+use super::generated::for_both_verdicts;
 use super::story::Story;
 use super::{UPDATE, outcome};
 use crate::check::check;
-use crate::history::History;
+use crate::history::{Event, History};
 
 /// A controller that acts at random, and whether it ever had two of its three units down.
 fn reckless(choices: &[(usize, bool)]) -> (History, bool) {
@@ -55,14 +61,75 @@ fn written(history: &History) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
+#[test]
+fn the_budget_rule_agrees_with_plain_counting() {
+    let outcomes = RefCell::new(BTreeSet::new());
+    let agree = |choices: Vec<(usize, bool)>| {
+        let (history, broke_budget) = reckless(&choices);
+        let expected = if broke_budget {
+            "within-budget"
+        } else {
+            "pass"
+        };
+        prop_assert_eq!(outcome(&check(&history)), expected);
+        outcomes.borrow_mut().insert(broke_budget);
+        Ok(())
+    };
+    let mut runner = TestRunner::new(crate::testing::seeded());
+    runner.run(&choices(), agree).unwrap();
+    assert_eq!(outcomes.borrow().len(), 2, "both verdicts must come up");
+}
+
+/// A story's pods are read from their trees, and a file's from their text.
+#[test]
+fn a_history_has_the_same_verdict_once_written_and_read_back() {
+    for_both_verdicts("within-budget", |script| {
+        let history = script.shuffled(&script.history().0);
+        let verdict = check(&history);
+        prop_assert_eq!(
+            &check(&History::read(&written(&history)).unwrap()),
+            &verdict
+        );
+        Ok(outcome(&verdict) != "pass")
+    });
+}
+
+#[rstest::rstest]
+#[case::labels("/metadata/labels", json!("app"))]
+#[case::image("/spec/containers/0/image", json!(2))]
+#[case::readiness("/status/conditions/0/status", json!(true))]
+fn a_pod_with_a_field_of_the_wrong_type_gives_no_verdict(
+    #[case] field: &str,
+    #[case] wrong: Value,
+) {
+    let mut story = Story::new("within-budget", "", UPDATE);
+    story.tell("step; step; delete a; reached").end();
+    let mut history = story.history;
+    assert_eq!(outcome(&check(&history)), "pass");
+    let last = history
+        .entries
+        .iter_mut()
+        .rev()
+        .find_map(|entry| match &mut entry.event {
+            Event::Change(change) => Some(change),
+            _ => None,
+        });
+    last.unwrap()
+        .object
+        .edit(|pod| *pod.pointer_mut(field).unwrap() = wrong);
+    let read_back = History::read(&written(&history)).unwrap();
+    for damaged in [history, read_back] {
+        let verdict = check(&damaged);
+        assert_eq!(outcome(&verdict), "!no-verdict");
+        assert!(
+            verdict.findings()[0].message.contains("a is damaged"),
+            "{verdict:?}"
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded())]
-
-    #[test]
-    fn the_budget_rule_agrees_with_plain_counting(choices in choices()) {
-        let (history, broke_budget) = reckless(&choices);
-        prop_assert_eq!(outcome(&check(&history)), if broke_budget { "within-budget" } else { "pass" });
-    }
 
     #[test]
     fn a_damaged_history_is_refused_or_judged_without_a_panic(text in crate::testing::damaged(&[&written(&reckless(&[(0, true), (1, true)]).0)])) {

@@ -1,3 +1,5 @@
+//! `batch-by-batch`, `in-component-order`, and the budgets of components.
+
 use rstest::rstest;
 
 use super::story::Story;
@@ -68,4 +70,12 @@ fn an_update_goes_on_in_order_until_the_next_is_seen(#[case] lines: &str, #[case
 #[case("delete c", "within-budget")]
 fn each_component_has_its_own_budget(#[case] lines: &str, #[case] expected: &str) {
     assert_eq!(during_update("within-budget", COMPONENTS, lines), expected);
+}
+
+#[test]
+fn an_update_in_place_is_a_take_down_too() {
+    let steps = "update: {version: v2, batches: [1, 2]}, until: 'true'";
+    let story = Story::new("batch-by-batch", "", steps);
+    let verdict = story.verdict("step; step; delete a; retag b; reached");
+    assert_eq!(outcome(&verdict), "batch-by-batch");
 }

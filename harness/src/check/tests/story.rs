@@ -1,4 +1,4 @@
-//! Writes histories by hand, one line of shorthand for each thing that happens.
+//! Writes histories, from one line of shorthand for each thing that happens.
 
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ workload: {apiVersion: test/v1, kind: Set, metadata: {name: app}}
 units:
   identity: unit.metadata.name.substring(0, 1)
   component: |
-    unit.metadata.name == 'c' ? 1 : 0
+    unit.metadata.name < 'c' ? 0 : 1
 status:
   observed: workload.status.observed == workload.metadata.generation
   done: workload.status.done
@@ -23,6 +23,9 @@ features: [rolling-update]
 strategies:
   only: {defaults: {maxUnavailable: 1, maxSurge: 0}}
 ";
+
+/// The identities of the units that a story can start with.
+pub const PLACES: [&str; 5] = ["a", "b", "c", "d", "e"];
 
 pub struct Story {
     pub history: History,
@@ -36,7 +39,8 @@ pub struct Story {
 }
 
 impl Story {
-    /// Starts with units `a`, `b` and `c` rolled out at v1, and `steps` still to come.
+    /// Starts with its units rolled out at v1, and `steps` still to come. They are `a`, `b` and `c`,
+    /// unless `create` gives another size.
     pub fn new(always: &str, create: &str, steps: &str) -> Self {
         // A budget that a profile states is checked, and each test is about one rule.
         let budget = match always {
@@ -49,7 +53,7 @@ impl Story {
 
     /// The same, with `overlay` laid over the profile.
     pub fn with_profile(overlay: &Value, always: &str, create: &str, steps: &str) -> Self {
-        let size = if create.contains("components") {
+        let size = if create.contains("replicas") {
             ""
         } else {
             "replicas: 3,"
@@ -95,8 +99,18 @@ impl Story {
             workload: json!({"metadata": {"name": "app", "uid": "app", "generation": 0}, "status": status}),
             pods: Vec::new(),
         };
-        story.tell("step; step; create a v1; create b v1; create c v1; ready a; ready b; ready c");
-        story.tell("wait 10; status 3 done; quiet; reached");
+        story.tell("step; step");
+        let places = &PLACES[..story.intent.replicas as usize];
+        for place in places {
+            story.create(place, "v1");
+        }
+        for place in places {
+            story.pod("ready", place);
+        }
+        story.tell(&format!(
+            "wait 10; status {} done; quiet; reached",
+            places.len()
+        ));
         story
     }
 

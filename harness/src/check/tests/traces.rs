@@ -1,10 +1,11 @@
+//! What is kept of a history for reports.
+
 use super::UPDATE;
 use super::story::Story;
 use crate::check::review;
 use crate::check::trace::Behaviour;
-use crate::report::Attempt;
 
-fn told(lines: &str) -> Story {
+pub fn told(lines: &str) -> Story {
     let mut story = Story::new("within-budget", "", UPDATE);
     story.tell(&format!("step; step; {lines}; reached")).end();
     story
@@ -35,10 +36,4 @@ fn the_breaking_moment_has_its_write_and_author() {
     assert_eq!((moment.available, moment.floor), (1, Some(2)));
     assert!(moment.author.as_ref().unwrap().contains("patch pods"));
     assert_eq!(moment.diff[0][1..], ["\"app:v1\"", "\"app:v2\""]);
-}
-
-#[test]
-fn a_failure_is_drawn_in_text() {
-    let story = told("delete a; gone a; create a v2; delete b");
-    insta::assert_snapshot!(Attempt::new(&story.history, String::new(), "").timeline);
 }

@@ -21,6 +21,14 @@ Exit codes:
   4         nothing ran, in all or in a suite named with --suite
   128+N     interrupted by signal N; what had finished is reported";
 
+const WATCH_EXIT_CODES: &str = "\
+Exit codes:
+  0         a unit moved, the rollout ended, and it kept the rules
+  1         it broke a rule, or made no progress for --deadline
+  2         bad usage or a bad file; nothing was watched
+  3         no verdict, as when no rollout began or the cluster could not be read
+  128+N     interrupted by signal N";
+
 const DOCTOR_EXIT_CODES: &str = "\
 Exit codes:
   0         nothing that was tried is wrong
@@ -66,7 +74,7 @@ pub enum Command {
     #[command(after_help = EXIT_CODES)]
     Merge(Merge),
     /// Judge a live rollout on an existing cluster, with read access alone
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = WATCH_EXIT_CODES)]
     Watch(Watch),
     /// Write a first profile for your own controller, from its CRD and a sample object
     Init(Init),

@@ -13,7 +13,7 @@ use super::cache::Install;
 use super::host::{Downloads, Platform};
 use super::search::Tool;
 use super::{BinariesError, Progress, index};
-use crate::cluster::{Version, crypto_provider};
+use crate::cluster::{Version, install_crypto_provider};
 
 /// How long a server may stay silent. A slow download may take any time.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -37,7 +37,7 @@ impl<'a> Downloader<'a> {
         progress: Progress<'a>,
     ) -> Result<Self, BinariesError> {
         // reqwest needs a default provider. This fails only if there is one already.
-        let _ = crypto_provider().install_default();
+        install_crypto_provider();
         let client = (downloads.client)()
             .user_agent(concat!("rollcheck/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(SILENCE)

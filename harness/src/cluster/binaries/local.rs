@@ -2,7 +2,6 @@
 //! it.
 
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
 use tokio::process::Command;
@@ -11,6 +10,7 @@ use super::BinariesError;
 use super::host::Host;
 use super::search::{Search, Tool};
 use crate::cluster::Version;
+use crate::process;
 
 const ASSETS: &str = "KUBEBUILDER_ASSETS";
 
@@ -97,14 +97,10 @@ impl Build {
             path: path.to_owned(),
             problem,
         };
-        let run = Command::new(path)
-            .arg("--version")
-            .stdin(Stdio::null())
-            .kill_on_drop(true)
-            .output();
-        let output = tokio::time::timeout(Duration::from_secs(30), run)
+        let mut command = Command::new(path);
+        command.arg("--version");
+        let output = process::output(command, Duration::from_secs(30))
             .await
-            .map_err(|_| failed("it did not finish".to_owned()))?
             .map_err(|error| failed(error.to_string()))?;
         let said = [output.stdout, output.stderr].concat();
         let said = String::from_utf8_lossy(&said);

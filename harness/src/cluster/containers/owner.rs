@@ -7,7 +7,7 @@ use std::path::Path;
 use testcontainers::bollard::Docker;
 use testcontainers::bollard::query_parameters::{ListContainersOptions, RemoveContainerOptions};
 
-use crate::process::{Guard, ScratchDir};
+use crate::process::{Guard, ScratchDir, namespace_id};
 
 pub const LABEL: &str = "rollcheck.test/owner";
 /// Where neither command is installed, they wait for the next run that uses the engine.
@@ -18,7 +18,7 @@ const REMOVE: &str = r#"for engine in docker podman; do
 done"#;
 
 pub struct Owner {
-    /// `HOST:FOLDER`, and that folder exists for as long as the run does.
+    /// `HOST@NAMESPACE:FOLDER`, and that folder exists for as long as the run does.
     pub name: String,
     guard: Option<Guard>,
     _lifeline: ScratchDir,
@@ -27,7 +27,7 @@ pub struct Owner {
 impl Owner {
     pub fn new() -> io::Result<Self> {
         let lifeline = ScratchDir::new()?;
-        let name = format!("{}{}", host_prefix(), lifeline.path().display());
+        let name = format!("{}:{}", here(), lifeline.path().display());
         let guard = Guard::with_environment(REMOVE, &[format!("{LABEL}={name}").as_ref()])?;
         Ok(Self {
             name,
@@ -52,16 +52,27 @@ impl Drop for Owner {
 
 /// Removes the containers of this machine's killed runs.
 pub async fn remove_orphans(docker: &Docker) {
-    let prefix = host_prefix();
-    let is_dead = |owner: &str| {
-        let folder = owner.strip_prefix(&prefix);
-        folder.is_some_and(|folder| matches!(Path::new(folder).try_exists(), Ok(false)))
-    };
-    remove(docker, is_dead).await;
+    let here = here();
+    remove(docker, |owner| is_dead(owner, &here)).await;
 }
 
-fn host_prefix() -> String {
-    format!("{}:", rustix::system::uname().nodename().to_string_lossy())
+/// Runs that agree on this see the same folders.
+fn here() -> String {
+    let system = rustix::system::uname();
+    let host = system.nodename().to_string_lossy();
+    match namespace_id() {
+        Some(namespace) => format!("{host}@{namespace}"),
+        None => host.into_owned(),
+    }
+}
+
+/// A label that names no namespace goes by its host alone.
+fn is_dead(owner: &str, here: &str) -> bool {
+    let host = here.rsplit_once('@').map_or(here, |(host, _)| host);
+    [here, host]
+        .into_iter()
+        .filter_map(|place| owner.strip_prefix(place)?.strip_prefix(':'))
+        .any(|folder| matches!(Path::new(folder).try_exists(), Ok(false)))
 }
 
 async fn remove(docker: &Docker, is_doomed: impl Fn(&str) -> bool) {
@@ -86,5 +97,35 @@ async fn remove(docker: &Docker, is_doomed: impl Fn(&str) -> bool) {
             };
             let _ = docker.remove_container(id, Some(forced)).await;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::{Owner, here, is_dead};
+
+    #[rstest]
+    #[case::killed("ci@1:/no/such/folder", true)]
+    #[case::running("ci@1:/", false)]
+    #[case::in_another_namespace("ci@12:/no/such/folder", false)]
+    #[case::on_another_host("ci2@1:/no/such/folder", false)]
+    #[case::killed_with_no_namespace("ci:/no/such/folder", true)]
+    #[case::running_with_no_namespace("ci:/", false)]
+    fn only_a_run_whose_folder_would_show_here_is_dead(
+        #[case] owner: &str,
+        #[case] expected: bool,
+    ) {
+        assert_eq!(is_dead(owner, "ci@1"), expected);
+    }
+
+    #[test]
+    fn an_owner_is_dead_once_it_has_ended() {
+        let owner = Owner::new().unwrap();
+        let name = owner.name.clone();
+        assert!(!is_dead(&name, &here()));
+        drop(owner);
+        assert!(is_dead(&name, &here()));
     }
 }

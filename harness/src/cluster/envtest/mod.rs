@@ -8,11 +8,13 @@ mod options;
 #[cfg(test)]
 mod tests;
 
+use std::convert::identity;
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::future::select_all;
+use futures::{StreamExt, stream};
 use tokio::process::Command;
 use tokio::time::sleep;
 
@@ -231,9 +233,17 @@ impl Envtest {
     /// Kills the programs, after the grace in `KUBEBUILDER_CONTROLPLANE_STOP_TIMEOUT` if that is
     /// set.
     pub async fn stop(self) {
-        for program in self.programs.iter().rev() {
-            program.stop(self.options.stop_grace).await;
-        }
+        let grace = self.options.stop_grace;
+        let stops = self
+            .programs
+            .iter()
+            .rev()
+            .map(|program| program.stop(grace));
+        // To end gracefully, each needs those that started before it.
+        let at_once = (!grace.is_zero()).then_some(1);
+        stream::iter(stops)
+            .for_each_concurrent(at_once, identity)
+            .await;
     }
 }
 

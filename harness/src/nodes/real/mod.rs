@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 
 pub use self::attach::tell_to_exit;
 pub use self::image::archive;
-use super::pod::{self, container_status, is_finished};
+use super::pod::{self, container_status};
 use super::write::volume_for;
 use super::{Claims, Machines, Move, NodeWrite, Pods};
 use crate::history::Snapshot;
 use crate::spec::{
-    Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, is_terminating, items, name_of, text,
+    Breakage, Kubelet, READY_GATE, REAL_POOL, RUN_LABEL, Verb, is_finished, is_terminating, items,
+    name_of, text,
 };
 
 pub const ATTACH: &str = "pods/attach";

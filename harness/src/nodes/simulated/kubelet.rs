@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::nodes::pod::{container_status as current, containers_ready, gates_open};
+use crate::nodes::pod::{container_status as current, gates_open};
 use crate::spec::items;
 
 /// What happens to a pod's containers.
@@ -34,31 +34,40 @@ pub fn runs_old_image(pod: &Value) -> bool {
 /// The pod with its next status, or `None` if that is the one it has: a stray write would wake a
 /// controller that has forgotten to requeue. `now` is in RFC 3339.
 pub fn report(pod: &Value, happening: Happening, now: &str) -> Option<Value> {
-    let mut next = pod.clone();
-    let statuses = items(&pod["spec"]["containers"])
-        .map(|container| container_status(pod, container, happening, now));
-    next["status"]["containerStatuses"] = statuses.collect();
+    let mut status = pod["status"].clone();
+    let containers = items(&pod["spec"]["containers"]);
+    let statuses = containers.map(|container| container_status(pod, container, happening, now));
+    status["containerStatuses"] = statuses.collect();
     if !has_started(pod) {
         let address = json!("127.0.0.1");
-        (next["status"]["hostIP"], next["status"]["podIP"]) = (address.clone(), address);
-        next["status"]["startTime"] = now.into();
+        (status["hostIP"], status["podIP"]) = (address.clone(), address);
+        status["startTime"] = now.into();
     }
-    next["status"]["phase"] = match happening {
+    status["phase"] = match happening {
         Happening::Exit { code: 0 } => "Succeeded",
         Happening::Exit { .. } => "Failed",
         _ => "Running",
     }
     .into();
-    let containers_ready = containers_ready(&next);
+    let containers_ready = items(&status["containerStatuses"]).all(|one| one["ready"] == true);
+    let mut conditions = match status["conditions"].take() {
+        Value::Array(conditions) => conditions,
+        _ => Vec::new(),
+    };
     for (name, holds) in [
         ("PodScheduled", true),
         ("Initialized", true),
         ("ContainersReady", containers_ready),
         ("Ready", containers_ready && gates_open(pod)),
     ] {
-        set_condition(&mut next, name, holds, now);
+        set_condition(&mut conditions, name, holds, now);
     }
-    (next != *pod).then_some(next)
+    status["conditions"] = conditions.into();
+    (status != pod["status"]).then(|| {
+        let mut next = pod.clone();
+        next["status"] = status;
+        next
+    })
 }
 
 fn container_status(pod: &Value, container: &Value, happening: Happening, now: &str) -> Value {
@@ -99,19 +108,17 @@ fn container_status(pod: &Value, container: &Value, happening: Happening, now: &
 }
 
 /// Leaves alone the conditions that others own, and the time of one that keeps its value.
-fn set_condition(pod: &mut Value, name: &str, holds: bool, now: &str) {
+fn set_condition(conditions: &mut Vec<Value>, name: &str, holds: bool, now: &str) {
     let status = if holds { "True" } else { "False" };
-    let mut conditions: Vec<Value> = items(&pod["status"]["conditions"]).cloned().collect();
-    let wanted = json!({"type": name, "status": status, "lastTransitionTime": now});
+    let wanted = || json!({"type": name, "status": status, "lastTransitionTime": now});
     match conditions
         .iter_mut()
         .find(|condition| condition["type"] == name)
     {
         Some(condition) if condition["status"] == status => {}
-        Some(condition) => *condition = wanted,
-        None => conditions.push(wanted),
+        Some(condition) => *condition = wanted(),
+        None => conditions.push(wanted()),
     }
-    pod["status"]["conditions"] = conditions.into();
 }
 
 #[cfg(test)]

@@ -11,10 +11,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::kubelet::Happening;
-use super::pod::{self, is_finished};
+use super::pod;
 use super::{Claims, Machines, Move, NodeWrite};
 use crate::history::Change;
-use crate::spec::{Breakage, Kubelet, Pace, is_terminating};
+use crate::spec::{Breakage, Kubelet, Pace, is_finished, is_terminating};
 
 #[derive(Default)]
 pub struct Simulated {

@@ -115,7 +115,10 @@ impl Lane<'_> {
             return Instant::now() + self.stage.pace.window();
         }
         let (pace, deadline) = (&self.stage.pace, self.stage.pace.timing.deadline.0);
-        let patient = own.max(pace.last_progress() + deadline);
+        // A controller may watch its workloads long before it has listed every pod.
+        let filling = self.stage.proxy.last_filling(pace.timing.start.0);
+        let progress = filling.into_iter().fold(pace.last_progress(), Instant::max);
+        let patient = own.max(progress + deadline);
         let due = if is_known { own } else { patient };
         past_stalls(due, patient, pace.last_stall(), deadline)
     }

@@ -1,6 +1,5 @@
 //! Turns a scenario's faults into the proxy's terms, and takes part in the wave's disruptions.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use super::wait::Goal;
 use super::{Arrival, Lane, Stop};
 use crate::history::Event;
 use crate::proxy::{BodyTest, Fault, FaultEffect, Pattern, WatchTarget};
-use crate::spec::{Disruption, Evaluator, Fact, Moment, Step, Verb, WriteMatcher};
+use crate::spec::{Answer, Disruption, Evaluator, Fact, Moment, Step, Verb, WriteMatcher};
 
 /// Far shorter than any real timeout, and far longer than a watch takes to show the write.
 const REPLY_TIMEOUT: Duration = Duration::from_millis(500);
@@ -119,8 +118,8 @@ impl Lane<'_> {
             let claims_done = |workload: &Value| {
                 let facts = |fact: Fact<'_>| {
                     match fact {
-                    Fact::Variable("workload") => Ok(Cow::Borrowed(workload)),
-                    Fact::Variable(_) => Ok(Cow::Owned(json!(*intent.lock()))),
+                    Fact::Variable("workload") => Ok(Answer::Borrowed(workload)),
+                    Fact::Variable(_) => Ok(Answer::Owned(json!(*intent.lock()))),
                     _ => Err("the status reads other objects, so the profile must define `says-done` in `writes`".to_owned()),
                 }
                 };
@@ -214,7 +213,7 @@ fn pattern(matcher: &WriteMatcher) -> Pattern {
     let test = matcher.when.clone().map(|condition| -> BodyTest {
         Arc::new(move |object: &Value, old: &Value| {
             let facts = |fact: Fact<'_>| {
-                Ok(Cow::Borrowed(if matches!(fact, Fact::Variable("old")) {
+                Ok(Answer::Borrowed(if matches!(fact, Fact::Variable("old")) {
                     old
                 } else {
                     object

@@ -8,11 +8,41 @@ use crate::history::Event;
 use crate::nodes::Move;
 use crate::spec::{Disruption, Step};
 
+/// A lane's part in a disruption, which is given by its position among the scenario's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    Fence,
+    Join(usize),
+}
+
+/// Each turn in order, with the index of the step that it follows.
+///
+/// A fenced stop leaves the process until just before its next start. The wave takes its
+/// disruptions in order, so those in between wait as well.
+fn turns(
+    disruptions: &[(usize, Disruption)],
+    must_fence: impl Fn(usize) -> bool,
+) -> Vec<(usize, Turn)> {
+    let (mut turns, mut joined, mut is_fenced) = (Vec::new(), 0, false);
+    for (position, (step, disruption)) in disruptions.iter().enumerate() {
+        if must_fence(position) {
+            turns.push((*step, Turn::Fence));
+            is_fenced = true;
+        } else if !is_fenced || matches!(disruption, Disruption::Start(_)) {
+            turns.extend((joined..=position).map(|due| (*step, Turn::Join(due))));
+            (joined, is_fenced) = (position + 1, false);
+        }
+    }
+    turns
+}
+
 impl Lane<'_> {
     pub(super) async fn play(&mut self) -> Result<(), Stop> {
         self.prepare().await?;
         let (scenario, disruptions) = (self.scenario, self.scenario.disruptions());
-        let mut postponed = Vec::new();
+        let turns = turns(&disruptions, |position| {
+            self.rollout.must_fence(scenario, &disruptions[position..])
+        });
         for index in 0..=scenario.steps.len() {
             self.step = index;
             self.journal.record(Event::Step(index))?;
@@ -20,22 +50,11 @@ impl Lane<'_> {
             if let Some(step) = scenario.steps.get(index) {
                 self.take(step).await?;
             }
-            for (position, due) in disruptions
-                .iter()
-                .enumerate()
-                .filter(|(_, (step, _))| *step == index)
-            {
-                // The process then stays until just before its next start.
-                if self.rollout.must_fence(scenario, &disruptions[position..]) {
-                    self.fence().await?;
-                    postponed.push(due);
-                } else if postponed.is_empty() || matches!(due.1, Disruption::Start(_)) {
-                    for due in postponed.drain(..).chain([due]) {
-                        self.join(due).await?;
-                    }
-                } else {
-                    // The wave takes its disruptions in order.
-                    postponed.push(due);
+            for &(after, turn) in &turns {
+                match turn {
+                    _ if after != index => {}
+                    Turn::Fence => self.fence().await?,
+                    Turn::Join(position) => self.join(&disruptions[position]).await?,
                 }
             }
         }
@@ -119,5 +138,42 @@ impl Lane<'_> {
             | Step::HealWatches => {}
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::Turn::{Fence, Join};
+    use super::*;
+    use crate::spec::Signal;
+
+    #[rstest]
+    #[case::no_fence(&[], &[(1, Join(0)), (2, Join(1)), (3, Join(2)), (4, Join(3)), (5, Join(4)), (5, Join(5))])]
+    #[case::a_watch_fault_waits_behind_a_fenced_stop(
+        &[0],
+        &[(1, Fence), (3, Join(0)), (3, Join(1)), (3, Join(2)), (4, Join(3)), (5, Join(4)), (5, Join(5))]
+    )]
+    #[case::a_fenced_restart(
+        &[4],
+        &[(1, Join(0)), (2, Join(1)), (3, Join(2)), (4, Join(3)), (5, Fence), (5, Join(4)), (5, Join(5))]
+    )]
+    fn disruptions_are_joined_once_and_in_order(
+        #[case] fenced: &[usize],
+        #[case] expected: &[(usize, Turn)],
+    ) {
+        let disruptions = [
+            (1, Disruption::Stop(Signal::Term)),
+            (2, Disruption::Freeze("units".to_owned())),
+            (3, Disruption::Start(None)),
+            (4, Disruption::HealWatches),
+            (5, Disruption::Stop(Signal::Kill)),
+            (5, Disruption::Start(None)),
+        ];
+        assert_eq!(
+            turns(&disruptions, |position| fenced.contains(&position)),
+            expected
+        );
     }
 }

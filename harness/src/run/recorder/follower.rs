@@ -8,9 +8,9 @@ use bytes::BytesMut;
 use http_body_util::BodyExt;
 use kube::client::Body;
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
+use super::event::WatchEvent;
 use super::{PATIENCE, RecorderError, SELECTED, Stream};
 use crate::cluster::Api;
 use crate::history::{Change, Event, Redactor, mask_secrets};
@@ -86,39 +86,41 @@ impl Follower {
                     .unwrap_or_default(),
             );
             while let Some(end) = memchr::memchr(b'\n', &buffer) {
-                self.deliver(
-                    serde_json::from_slice(&buffer.split_to(end + 1))
-                        .map_err(|error| passing(&error))?,
-                )?;
+                let event = WatchEvent::read(&buffer.split_to(end + 1));
+                self.deliver(event.map_err(|error| passing(&error))?)?;
             }
         }
         Ok(())
     }
 
-    fn deliver(&self, mut event: Value) -> Result<(), Interruption> {
-        let object = event["object"].take();
-        if event["type"] == "ERROR" {
+    fn deliver(&self, event: WatchEvent) -> Result<(), Interruption> {
+        if event.kind == "ERROR" {
             return Err(interruption(
-                object["code"].as_u64().unwrap_or(0),
-                object["message"].to_string(),
+                event.object["code"].as_u64().unwrap_or(0),
+                event.object["message"].to_string(),
             ));
         }
-        self.hand_over(object, event["type"].as_str().unwrap_or_default());
+        self.hand_over(event);
         Ok(())
     }
 
-    pub fn hand_over(&self, mut object: Value, event: &str) {
-        let metadata = object["metadata"].as_object_mut();
-        let managers = metadata.and_then(|metadata| metadata.shift_remove("managedFields"));
+    pub fn hand_over(
+        &self,
+        WatchEvent {
+            kind,
+            mut object,
+            managers,
+        }: WatchEvent,
+    ) {
         if self.stream.kind.kind == "Secret" {
             self.redactor.lock().learn_secrets(&object);
             mask_secrets(&mut object);
         }
         let change = Change {
             kind: self.stream.kind.kind.clone(),
-            deleted: event == "DELETED",
+            deleted: kind == "DELETED",
             object: object.into(),
-            managers: managers.map(Arc::new),
+            managers,
         };
         let (object, version) = (change.object.tree(), change.object.version().unwrap_or(0));
         let metadata = &object["metadata"];
@@ -128,7 +130,7 @@ impl Follower {
         // A real cluster puts this into every namespace.
         let lane = lane.filter(|_| metadata["name"] != "kube-root-ca.crt");
         let lane = match self.stream.selection {
-            Some(_) => Some(SELECTED).filter(|_| event != "BOOKMARK"),
+            Some(_) => Some(SELECTED).filter(|_| kind != "BOOKMARK"),
             None => lane,
         };
         let sink = lane.and_then(|lane| self.lanes.lock().get(lane).cloned());

@@ -1,5 +1,6 @@
 //! Watches every recorded kind once, across the cluster, and hands each change to its lane.
 
+mod event;
 mod follower;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,6 +12,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::event::WatchEvent;
 use self::follower::Follower;
 use crate::cluster::{Api, ApiError, Resource, ResourceError};
 use crate::history::{Redactor, version_of};
@@ -101,7 +103,8 @@ impl Recorder {
             last = Some((kind.clone(), through));
             let follower =
                 recorder.follower(kind.clone(), resource, Some(selection), &Arc::default());
-            items(&found["items"]).for_each(|item| follower.hand_over(item.clone(), "ADDED"));
+            items(&found["items"])
+                .for_each(|item| follower.hand_over(WatchEvent::listed(item.clone())));
             recorder.set_going(follower, through, failures);
         }
         Ok((recorder, last.map_or(0, |(_, version)| version)))
@@ -203,18 +206,12 @@ impl Recorder {
         };
         let selection = self.streams[kind].selection.clone();
         let path = selection.unwrap_or_else(|| format!("{}{selector}", resource.within(lane)));
-        let list = self.api.get(&path).await?;
-        let listed: BTreeSet<&str> = items(&list["items"])
-            .filter_map(|item| item["metadata"]["uid"].as_str())
-            .collect();
-        let (newest, taken_at) = (
-            items(&list["items"]).filter_map(version_of).max(),
-            version_of(&list),
-        );
+        let list = self.api.list(&path).await?;
+        let newest = list.objects.values().copied().max().flatten();
         self.until(kind, |delivered| {
             let mut held = delivered.objects.get(lane).into_iter().flatten();
             Some(delivered.through) >= newest
-                && held.all(|(uid, rv)| listed.contains(uid.as_str()) || Some(*rv) > taken_at)
+                && held.all(|(uid, rv)| list.objects.contains_key(uid) || Some(*rv) > list.version)
         })
         .await
     }

@@ -52,23 +52,38 @@ impl<S: Scope> Condition<S> {
 
 /// The positions that are outside all brackets, strings and comments. A bracket that closes nothing counts.
 pub fn top_level(text: &str) -> impl Iterator<Item = usize> {
-    let (mut depth, mut quote, mut escaped) = (0_usize, None, false);
+    let (mut depth, mut skip_to) = (0_usize, 0);
     text.char_indices().filter_map(move |(index, character)| {
-        match (quote, character) {
-            (Some('\n'), '\n') => quote = None,
-            (Some('\n'), _) => {}
-            (None, '/') if text[index..].starts_with("//") => quote = Some('\n'),
-            (Some(_), _) if escaped => escaped = false,
-            (Some(_), '\\') => escaped = true,
-            (Some(open), _) if open == character => quote = None,
-            (None, '\'' | '"') => quote = Some(character),
-            (None, '(' | '[' | '{') => depth += 1,
-            (None, ')' | ']' | '}') if depth > 0 => depth -= 1,
-            (None, _) if depth == 0 => return Some(index),
+        match character {
+            _ if index < skip_to => {}
+            '/' if text[index..].starts_with("//") => {
+                let line = text[index..].find('\n');
+                skip_to = line.map_or(text.len(), |length| index + length + 1);
+            }
+            '\'' | '"' => skip_to = string_end(text, index),
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' if depth > 0 => depth -= 1,
+            _ if depth == 0 => return Some(index),
             _ => {}
         }
         None
     })
+}
+
+/// The position after the string whose first quote is at `start`.
+fn string_end(text: &str, start: usize) -> usize {
+    let (before, string) = text.split_at(start);
+    let is_raw = before.ends_with(['r', 'R']);
+    let is_triple = string.starts_with("'''") || string.starts_with("\"\"\"");
+    let quote = &string[..if is_triple { 3 } else { 1 }];
+    let mut is_escaped = false;
+    for (index, character) in string.char_indices().skip(quote.len()) {
+        if !is_escaped && string[index..].starts_with(quote) {
+            return start + index + quote.len();
+        }
+        is_escaped = character == '\\' && !is_escaped && !is_raw;
+    }
+    text.len()
 }
 
 /// Whether an operator that binds more loosely than `&&` stands at the top.
@@ -87,8 +102,7 @@ fn conjuncts(source: &str) -> Vec<&str> {
 fn operands<'a>(source: &'a str, operator: &str) -> Vec<&'a str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for index in top_level(source) {
-        // Matches can overlap within a triple-quoted string, which `top_level` may misread.
-        if index >= start && source[index..].starts_with(operator) {
+        if source[index..].starts_with(operator) {
             parts.push(&source[start..index]);
             start = index + operator.len();
         }

@@ -1,6 +1,5 @@
 //! Evaluates expressions over JSON. A fact is fetched only when an expression reads it.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
@@ -9,7 +8,8 @@ use cel::objects::{Key, Map};
 use cel::{Context, Env, ExecutionError, FunctionContext, Value as Cel};
 use serde_json::Value;
 
-use super::reach::Reach;
+use super::memo::Inputs;
+use super::reach::{Reach, Reached};
 use super::scope::COUNTS;
 use super::{Condition, Expression};
 use crate::spec::json::merge;
@@ -51,6 +51,36 @@ pub enum Fact<'a> {
     Objects(&'a str),
 }
 
+pub enum Answer<'a> {
+    Borrowed(&'a Value),
+    Owned(Value),
+    /// Of objects that are kept apart, and too large to copy into one.
+    List(Vec<Arc<Value>>),
+}
+
+impl Answer<'_> {
+    fn to_cel(&self, reach: &Reach) -> Cel {
+        match self {
+            Self::Borrowed(value) => to_cel(value, reach),
+            Self::Owned(value) => to_cel(value, reach),
+            Self::List(items) => Cel::List(Arc::new(
+                items.iter().map(|item| to_cel(item, reach)).collect(),
+            )),
+        }
+    }
+
+    fn note(&self, reach: &Reach, inputs: &mut Inputs) {
+        match self {
+            Self::Borrowed(value) => inputs.add(&Reached(value, reach)),
+            Self::Owned(value) => inputs.add(&Reached(value, reach)),
+            Self::List(items) => {
+                let items: Vec<_> = items.iter().map(|item| Reached(item, reach)).collect();
+                inputs.add(&items);
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("`{expression}` could not be evaluated: {problem}")]
 pub struct EvalError {
@@ -58,12 +88,22 @@ pub struct EvalError {
     problem: String,
 }
 
-type Facts<'a> = dyn Fn(Fact<'_>) -> Result<Cow<'a, Value>, String> + 'a;
+impl EvalError {
+    /// For a variable whose object is not what Kubernetes would write.
+    pub fn unreadable(variable: &str, problem: String) -> Self {
+        Self {
+            expression: variable.to_owned(),
+            problem,
+        }
+    }
+}
+
+type Facts<'a> = dyn Fn(Fact<'_>) -> Result<Answer<'a>, String> + 'a;
 
 /// Evaluates any number of expressions over one unchanging state.
 pub struct Evaluator<'a> {
     facts: &'a Facts<'a>,
-    fetched: HashMap<String, Cow<'a, Value>>,
+    fetched: HashMap<String, Answer<'a>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -128,18 +168,27 @@ impl<'a> Evaluator<'a> {
             .kinds
             .iter()
             .map(|kind| (hidden(kind), Fact::Objects(kind), reaches.objects(kind)));
-        let mut context = ROOT.new_inner_scope();
+        let (mut read, mut inputs) = (Vec::new(), Inputs::default());
         for (name, fact, reach) in variables.chain(counts).chain(objects) {
             if !self.fetched.contains_key(&name) {
                 self.fetched.insert(name.clone(), (self.facts)(fact)?);
             }
-            let value = to_cel(&self.fetched[&name], reach);
-            context.add_variable_from_value(name, value);
+            inputs.add(&name);
+            self.fetched[&name].note(reach, &mut inputs);
+            read.push((name, reach));
         }
-        expression
-            .compiled
-            .program
-            .execute(&context)
+        let program = &expression.compiled.program;
+        let execute = || {
+            let mut context = ROOT.new_inner_scope();
+            for (name, reach) in read {
+                let value = self.fetched[&name].to_cel(reach);
+                context.add_variable_from_value(name, value);
+            }
+            program.code.execute(&context)
+        };
+        program
+            .memo
+            .result_for(inputs, execute)
             .map_err(|error| match error {
                 ExecutionError::NoSuchKey(key) => format!(
                     "there is no `{key}`; Kubernetes omits what is empty or 0, so write \
@@ -253,14 +302,10 @@ fn to_cel(value: &Value, reach: &Reach) -> Cel {
             items.iter().map(|item| to_cel(item, reach)).collect(),
         )),
         Value::Object(fields) => {
-            let entry = |(key, value): (&String, _)| {
-                let within = match reach {
-                    Reach::Whole => reach,
-                    Reach::Fields(reached) => reached.get(key)?,
-                };
-                Some((Key::String(Arc::new(key.clone())), to_cel(value, within)))
+            let entry = |(key, Reached(value, within)): (&String, Reached<'_>)| {
+                (Key::String(Arc::new(key.clone())), to_cel(value, within))
             };
-            let map: HashMap<Key, Cel> = fields.iter().filter_map(entry).collect();
+            let map: HashMap<Key, Cel> = reach.within(fields).map(entry).collect();
             Cel::Map(Map { map: Arc::new(map) })
         }
     }

@@ -64,6 +64,8 @@ pub enum Type {
     Bool,
     Int,
     Text,
+    /// Text that is a unit's version.
+    Version,
     List(&'static Type),
     Record(&'static [(&'static str, Type)]),
     Unknown,
@@ -74,7 +76,7 @@ impl fmt::Display for Type {
         f.write_str(match self {
             Self::Bool => "true or false",
             Self::Int => "a number",
-            Self::Text => "a string",
+            Self::Text | Self::Version => "a string",
             Self::List(_) => "a list",
             Self::Record(_) => "a map",
             Self::Unknown => "a value",
@@ -89,6 +91,7 @@ pub struct Uses {
     pub fields: BTreeSet<(String, String)>,
     pub counts: BTreeSet<String>,
     pub versions: BTreeSet<String>,
+    pub compared_versions: BTreeSet<String>,
     pub patches: BTreeSet<String>,
     pub kinds: BTreeSet<String>,
 }
@@ -208,7 +211,8 @@ impl Walk {
     }
 
     fn comprehension(&mut self, node: &ComprehensionExpr) -> Result<Type, String> {
-        let item = match self.expression(&node.iter_range)? {
+        let range = self.expression(&node.iter_range)?;
+        let item = match range {
             Type::List(item) if node.iter_var2.is_none() => *item,
             _ => Type::Unknown,
         };
@@ -229,7 +233,8 @@ impl Walk {
         let result = self.expression(&node.result)?;
         self.locals.truncate(outer);
         self.loops -= 1;
-        Ok(result)
+        let keeps_items = item != Type::Unknown && is_filter(node);
+        Ok(if keeps_items { range } else { result })
     }
 
     fn call(&mut self, call: &CallExpr) -> Result<Type, String> {
@@ -242,7 +247,16 @@ impl Walk {
         if let Some(target) = &call.target {
             self.expression(target)?;
         }
-        let arguments = self.all(&call.args)?;
+        let mut arguments = self.all(&call.args)?;
+        let compared = compared_with_version(name, &call.args, &arguments);
+        self.uses
+            .compared_versions
+            .extend(compared.iter().filter_map(string_literal));
+        for argument in &mut arguments {
+            if *argument == Type::Version {
+                *argument = Type::Text;
+            }
+        }
         if name.contains(['_', '@']) && !name.starts_with(char::is_alphabetic) {
             return operator(name, &arguments);
         }
@@ -268,10 +282,7 @@ impl Walk {
         nodes: &[IdedExpr],
         types: &[Type],
     ) -> Result<Type, String> {
-        let literal = nodes.first().and_then(|node| match &node.expr {
-            Expr::Literal(LiteralValue::String(text)) => Some(text.inner().to_owned()),
-            _ => None,
-        });
+        let literal = nodes.first().and_then(string_literal);
         if COUNTS.contains(&name) {
             if !matches!(types, [] | [Type::Text | Type::Unknown]) {
                 return Err(format!(
@@ -291,6 +302,43 @@ impl Walk {
             .kinds
             .insert(kind.ok_or("`objects` takes a kind, as in `objects('Pod')`")?);
         Ok(Type::List(&Type::Unknown))
+    }
+}
+
+fn string_literal(node: &IdedExpr) -> Option<String> {
+    match &node.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner().to_owned()),
+        _ => None,
+    }
+}
+
+/// What an operator tests a unit's version for being equal to.
+fn compared_with_version<'a>(name: &str, nodes: &'a [IdedExpr], types: &[Type]) -> &'a [IdedExpr] {
+    match (name, types) {
+        (op::EQUALS | op::NOT_EQUALS, [Type::Version, _] | [_, Type::Version]) => nodes,
+        (op::IN, [Type::Version, _]) => match &nodes[1].expr {
+            Expr::List(list) => &list.elements,
+            _ => &[],
+        },
+        _ => &[],
+    }
+}
+
+/// The parser spells `filter` as a loop whose step is `test ? result + [item] : result`.
+fn is_filter(node: &ComprehensionExpr) -> bool {
+    let added = second_operand(&node.loop_step, op::CONDITIONAL)
+        .and_then(|sum| second_operand(sum, op::ADD));
+    let Some(Expr::List(list)) = added.map(|added| &added.expr) else {
+        return false;
+    };
+    let item = list.elements.first().map(|item| &item.expr);
+    matches!(item, Some(Expr::Ident(name)) if *name == node.iter_var)
+}
+
+fn second_operand<'a>(node: &'a IdedExpr, name: &str) -> Option<&'a IdedExpr> {
+    match &node.expr {
+        Expr::Call(call) if call.func_name == name => call.args.get(1),
+        _ => None,
     }
 }
 

@@ -4,6 +4,7 @@ mod clauses;
 mod cost;
 mod evaluate;
 mod lint;
+mod memo;
 mod reach;
 pub mod scope;
 #[cfg(test)]
@@ -20,8 +21,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub use clauses::top_level;
-pub use evaluate::{EvalError, Evaluator, Fact};
+pub use evaluate::{Answer, EvalError, Evaluator, Fact};
 use lint::{Type, Uses};
+use memo::Memo;
 use reach::Reaches;
 use scope::Scope;
 
@@ -36,10 +38,15 @@ pub struct Expression<S> {
 
 struct Compiled {
     source: String,
-    program: Arc<cel::Program>,
+    program: Arc<Program>,
     uses: Uses,
     reaches: Reaches,
     result: Type,
+}
+
+struct Program {
+    code: cel::Program,
+    memo: Memo,
 }
 
 impl<S: Scope> Expression<S> {
@@ -60,11 +67,11 @@ impl<S: Scope> Expression<S> {
             };
             format!("`{source}` is not valid CEL: {problem}; {hint}")
         })?;
-        let (uses, result) = lint::check(program.expression(), S::VARIABLES, S::FUNCTIONS)?;
-        cost::check(program.expression())?;
+        let (uses, result) = lint::check(program.code.expression(), S::VARIABLES, S::FUNCTIONS)?;
+        cost::check(program.code.expression())?;
         let compiled = Compiled {
             source: source.to_owned(),
-            reaches: Reaches::of(program.expression()),
+            reaches: Reaches::of(program.code.expression()),
             program,
             uses,
             result,
@@ -77,13 +84,15 @@ impl<S: Scope> Expression<S> {
 }
 
 /// Each history carries its profile, whose expressions would otherwise be compiled anew for it.
-fn compile(source: &str) -> Result<Arc<cel::Program>, cel::ParseErrors> {
-    static PROGRAMS: LazyLock<Mutex<HashMap<String, Arc<cel::Program>>>> =
-        LazyLock::new(Mutex::default);
+fn compile(source: &str) -> Result<Arc<Program>, cel::ParseErrors> {
+    static PROGRAMS: LazyLock<Mutex<HashMap<String, Arc<Program>>>> = LazyLock::new(Mutex::default);
     if let Some(known) = PROGRAMS.lock().get(source) {
         return Ok(Arc::clone(known));
     }
-    let program = Arc::new(evaluate::ENV.compile(source)?);
+    let program = Arc::new(Program {
+        code: evaluate::ENV.compile(source)?,
+        memo: Memo::default(),
+    });
     PROGRAMS
         .lock()
         .insert(source.to_owned(), Arc::clone(&program));
@@ -116,6 +125,12 @@ impl<S> Expression<S> {
     /// The same for the patches whose carriers it counts.
     pub fn patches(&self) -> impl Iterator<Item = &str> {
         self.compiled.uses.patches.iter().map(String::as_str)
+    }
+
+    /// The strings that it compares a unit's version with.
+    pub fn compared_versions(&self) -> impl Iterator<Item = &str> {
+        let versions = &self.compiled.uses.compared_versions;
+        versions.iter().map(String::as_str)
     }
 
     /// The kinds that it passes to `objects`.

@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 
 use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators as op};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reach {
@@ -25,6 +27,36 @@ impl Reach {
                 fields.entry((*field).to_owned()).or_default().extend(rest);
             }
             (reach, _) => *reach = Self::Whole,
+        }
+    }
+
+    /// The fields of a map that are within it, each with the reach into that field.
+    pub fn within<'a>(
+        &'a self,
+        fields: &'a Map<String, Value>,
+    ) -> impl Iterator<Item = (&'a String, Reached<'a>)> {
+        fields.iter().filter_map(move |(key, value)| {
+            let reach = match self {
+                Self::Whole => self,
+                Self::Fields(reached) => reached.get(key)?,
+            };
+            Some((key, Reached(value, reach)))
+        })
+    }
+}
+
+/// A value, less what is out of reach.
+pub struct Reached<'a>(pub &'a Value, pub &'a Reach);
+
+impl Serialize for Reached<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(value, reach) = self;
+        match value {
+            Value::Array(items) => {
+                serializer.collect_seq(items.iter().map(|item| Self(item, reach)))
+            }
+            Value::Object(fields) => serializer.collect_map(reach.within(fields)),
+            plain => plain.serialize(serializer),
         }
     }
 }

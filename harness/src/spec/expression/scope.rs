@@ -1,6 +1,6 @@
 //! The names that an expression may use, by where it stands.
 
-use super::lint::Type::{self, Bool, Int, Record, Text, Unknown};
+use super::lint::Type::{self, Bool, Int, Record, Text, Unknown, Version};
 
 pub trait Scope: Clone + std::fmt::Debug {
     const VARIABLES: &'static [(&'static str, Type)];
@@ -56,7 +56,7 @@ const STATUS: Type = Record(&[
 const UNIT: Type = Record(&[
     ("name", Text),
     ("uid", Text),
-    ("version", Text),
+    ("version", Version),
     ("identity", Text),
     ("component", Int),
     ("ready", Bool),

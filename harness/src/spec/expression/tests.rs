@@ -1,8 +1,6 @@
-use std::borrow::Cow;
-
 use proptest::prelude::*;
 use rstest::rstest;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::*;
 
@@ -12,7 +10,7 @@ fn condition(source: &str) -> Result<Condition, String> {
 
 fn with_evaluator<T>(run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
     let facts = |fact: Fact<'_>| {
-        Ok(Cow::<Value>::Owned(match fact {
+        Ok(Answer::Owned(match fact {
             Fact::Count(_) => json!({"v1": 2, "v2": 1}),
             Fact::Objects(_) => json!([{"size": 2}, {"size": 3}]),
             Fact::Variable("workload") => json!({"status": {"replicas": 3}}),
@@ -91,11 +89,22 @@ fn a_comment_holds_no_operator() {
     assert_eq!(with_evaluator(|e| condition.false_clauses(e)).len(), 2);
 }
 
-#[test]
-fn a_triple_quoted_string_is_explained_without_a_panic() {
-    let condition = condition("done && 'x' == '''a'&&& |||'''").unwrap();
-    assert!(!condition.hangs_on("held"));
-    assert!(with_evaluator(|e| condition.false_clauses(e)).len() <= 2);
+#[rstest]
+#[case::triple("'''a'&&& |||'''")]
+#[case::triple_double(r#""""a" && (b""""#)]
+#[case::escape_in_triple(r"'''a\''' && b'''")]
+#[case::raw(r"r'a\'")]
+#[case::raw_triple(r"R'''a' || b\'''")]
+#[case::escaped_quote(r"'a\' && b'")]
+#[case::escaped_backslash(r"'a\\'")]
+#[case::empty("''")]
+fn a_string_holds_no_operator(#[case] string: &str) {
+    let comparison = format!("'x' == {string}");
+    let condition = condition(&format!("done && {comparison} && held")).unwrap();
+    assert!(condition.hangs_on("held"));
+    let clauses = with_evaluator(|e| condition.false_clauses(e));
+    let sources: Vec<&str> = clauses.iter().map(|one| one.clause.source()).collect();
+    assert_eq!(sources, ["done", comparison.as_str(), "held"]);
 }
 
 #[test]
@@ -155,7 +164,7 @@ proptest! {
     #[test]
     fn what_is_out_of_reach_changes_no_result(source in readings()) {
         let object = json!({"a": {"a": {"a": 1, "b": 2}, "b": {"a": 3}}, "b": {"b": {"b": 4}}});
-        let facts = |fact: Fact<'_>| Ok(Cow::Owned(match fact {
+        let facts = |fact: Fact<'_>| Ok(Answer::Owned(match fact {
             Fact::Objects(_) => json!([object, {"b": 5}]),
             _ => object.clone(),
         }));
