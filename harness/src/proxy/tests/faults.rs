@@ -1,126 +1,18 @@
-//! The proxy between a plain client and a real API server.
+//! Each fault, before a real API server.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, timeout};
 
-use super::*;
+use super::{A_WHILE, Bench, MAPS, client, map};
 use crate::cluster::{Envtest, binaries_for_tests};
-use crate::history::Event;
-use crate::spec::{Moment, items};
-
-const MAPS: &str = "/api/v1/namespaces/default/configmaps";
-/// Only ever a time in which something must not happen, so a slow machine fails no test.
-const A_WHILE: Duration = Duration::from_millis(200);
-
-struct Bench {
-    proxy: Proxy,
-    admin: Api,
-    session: Arc<Session>,
-    client: Api,
-    gate: Arc<Gate>,
-    events: UnboundedReceiver<Event>,
-}
-
-fn client(proxy: &Proxy, token: &str) -> Api {
-    let mut config = kube::Config::new(proxy.url.parse().unwrap());
-    config.root_cert = Some(vec![
-        CertificateDer::from_pem_slice(proxy.ca_pem.as_bytes())
-            .unwrap()
-            .to_vec(),
-    ]);
-    config.auth_info.token = Some(token.to_owned().into());
-    Api::new(&config).unwrap()
-}
-
-fn map(name: &str) -> Value {
-    json!({"metadata": {"name": name}})
-}
-
-impl Bench {
-    async fn new(admin: &Api) -> Self {
-        let proxy = Proxy::start(admin.clone(), None, None).await.unwrap();
-        let session = proxy.admit(Actor::Controller).unwrap();
-        let (sender, events) = unbounded_channel();
-        let gate = proxy.open_lane("default", Arc::new(move |event| drop(sender.send(event))));
-        Self {
-            client: client(&proxy, &session.token),
-            proxy,
-            admin: admin.clone(),
-            session,
-            gate,
-            events,
-        }
-    }
-
-    fn arm(&self, effect: FaultEffect, skip: u32, times: Option<u32>, test: Option<BodyTest>) {
-        self.gate.arm(Fault {
-            step: 0,
-            patterns: vec![Pattern {
-                test,
-                ..Pattern::default()
-            }],
-            effect,
-            skip,
-            times,
-        });
-    }
-
-    async fn create(&self, name: &str) -> u16 {
-        self.client
-            .create(MAPS, &map(name))
-            .await
-            .map_or_else(|error| error.code().unwrap(), |_| 201)
-    }
-
-    async fn stored(&self, prefix: &str) -> usize {
-        let list = self.admin.get(MAPS).await.unwrap();
-        items(&list["items"])
-            .filter(|map| {
-                map["metadata"]["name"]
-                    .as_str()
-                    .unwrap()
-                    .starts_with(prefix)
-            })
-            .count()
-    }
-
-    async fn held(&mut self) {
-        while !matches!(self.events.recv().await.unwrap(), Event::Held(_)) {}
-    }
-
-    async fn open_watch(&self) -> Body {
-        let version = self.admin.get(MAPS).await.unwrap()["metadata"]["resourceVersion"].take();
-        let request = http::Request::get(format!(
-            "{MAPS}?watch=true&resourceVersion={}",
-            version.as_str().unwrap()
-        ));
-        let response = self
-            .client
-            .send(request.body(Body::empty()).unwrap())
-            .await
-            .unwrap();
-        response.into_body()
-    }
-
-    /// Opens a watch, and returns what it delivers from now until it ends.
-    async fn watch(&self) -> impl Future<Output = Vec<Value>> + use<> {
-        let body = self.open_watch().await;
-        async move {
-            let bytes = body.collect().await.unwrap().to_bytes();
-            serde_json::Deserializer::from_slice(&bytes)
-                .into_iter()
-                .map(Result::unwrap)
-                .collect()
-        }
-    }
-}
+use crate::history::{Actor, Event};
+use crate::proxy::{Ending, Fault, FaultEffect, Impairment, Pattern, WatchTarget};
+use crate::spec::Moment;
 
 /// One test, since a control plane takes seconds to start.
 #[tokio::test]
@@ -426,79 +318,4 @@ async fn a_frozen_watch_expires_without_its_events(mut bench: Bench) {
             .await,
         "none is left"
     );
-}
-
-/// A proxy before a server that the test plays itself.
-async fn scripted() -> (TcpListener, Bench) {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
-    let mut config = kube::Config::new(
-        format!("http://{}", listener.local_addr().unwrap())
-            .parse()
-            .unwrap(),
-    );
-    config.root_cert = Some(Vec::new());
-    (listener, Bench::new(&Api::new(&config).unwrap()).await)
-}
-
-/// The first line of the next request, and its connection, read up to the body.
-async fn next_request(listener: &TcpListener) -> (String, BufReader<TcpStream>) {
-    let mut stream = BufReader::new(listener.accept().await.unwrap().0);
-    let mut line = String::new();
-    stream.read_line(&mut line).await.unwrap();
-    while stream.read_line(&mut String::new()).await.unwrap() > 2 {}
-    (line, stream)
-}
-
-#[tokio::test]
-async fn a_hold_that_is_armed_again_during_the_dry_run_holds() {
-    const CREATED: &[u8] = b"HTTP/1.1 201 x\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}";
-    let (listener, mut bench) = scripted().await;
-    let test: BodyTest = Arc::new(|_, _| Ok(true));
-    let hold = FaultEffect::Hold(Moment::Before);
-    bench.arm(hold, 0, None, Some(Arc::clone(&test)));
-    let client = bench.client.clone();
-    let write = tokio::spawn(async move { client.create(MAPS, &map("held")).await });
-    let (line, mut dry_run) = next_request(&listener).await;
-    assert!(line.contains("dryRun=All"), "{line}");
-    bench.gate.heal();
-    bench.arm(hold, 0, None, Some(test));
-    dry_run.write_all(CREATED).await.unwrap();
-    bench.held().await;
-    assert!(
-        timeout(A_WHILE, listener.accept()).await.is_err(),
-        "the write was forwarded"
-    );
-    bench.gate.heal();
-    let (line, mut forwarded) = next_request(&listener).await;
-    assert!(!line.contains("dryRun"), "{line}");
-    forwarded.write_all(CREATED).await.unwrap();
-    write.await.unwrap().unwrap();
-}
-
-#[tokio::test]
-async fn an_upgraded_connection_passes_through() {
-    let (listener, bench) = scripted().await;
-    let server = async {
-        let (_, mut stream) = next_request(&listener).await;
-        stream
-            .write_all(b"HTTP/1.1 101 x\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
-            .await
-            .unwrap();
-        let byte = stream.read_u8().await.unwrap();
-        stream.write_u8(byte + 1).await.unwrap();
-    };
-    let client = async {
-        let request = http::Request::post("/api/v1/namespaces/default/pods/p/exec")
-            .header("connection", "Upgrade")
-            .header("upgrade", "echo");
-        let response = bench
-            .client
-            .send(request.body(Body::empty()).unwrap())
-            .await
-            .unwrap();
-        let mut stream = TokioIo::new(hyper::upgrade::on(response).await.unwrap());
-        stream.write_u8(7).await.unwrap();
-        stream.read_u8().await.unwrap()
-    };
-    assert_eq!(tokio::join!(server, client).1, 8);
 }
