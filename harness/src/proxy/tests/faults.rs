@@ -10,8 +10,8 @@ use tokio::time::{Instant, timeout};
 
 use super::{A_WHILE, Bench, MAPS, client, map};
 use crate::cluster::{Envtest, binaries_for_tests};
-use crate::history::{Actor, Event};
-use crate::proxy::{Ending, Fault, FaultEffect, Impairment, Pattern, WatchTarget};
+use crate::history::Event;
+use crate::proxy::{Ending, FaultEffect, Impairment, WatchTarget};
 use crate::spec::Moment;
 
 /// One test, since a control plane takes seconds to start.
@@ -104,10 +104,7 @@ async fn protobuf_passes_and_is_read(mut bench: Bench) {
 
 async fn refusals_are_counted(bench: Bench) {
     bench.arm(FaultEffect::Refuse(429), 1, Some(2), None);
-    let child = client(
-        &bench.proxy,
-        &bench.proxy.admit(Actor::Child).unwrap().token,
-    );
+    let child = bench.child();
     let mut codes = Vec::new();
     for number in 0..4 {
         child
@@ -120,36 +117,15 @@ async fn refusals_are_counted(bench: Bench) {
         (codes, bench.stored("refused").await),
         (vec![201, 429, 429, 201], 2)
     );
-    bench.gate.arm(Fault {
-        step: 1,
-        patterns: vec![Pattern {
-            children: true,
-            ..Pattern::default()
-        }],
-        effect: FaultEffect::Refuse(403),
-        skip: 0,
-        times: Some(1),
-    });
+    bench.refuse_once_with_children(1);
     let refused = child.create(MAPS, &map("child-last")).await;
     assert_eq!(refused.unwrap_err().code(), Some(403));
     child.create(MAPS, &map("child-last")).await.unwrap();
 }
 
 async fn the_events_of_a_child_are_never_refused(bench: Bench) {
-    bench.gate.arm(Fault {
-        step: 0,
-        patterns: vec![Pattern {
-            children: true,
-            ..Pattern::default()
-        }],
-        effect: FaultEffect::Refuse(403),
-        skip: 0,
-        times: Some(1),
-    });
-    let child = client(
-        &bench.proxy,
-        &bench.proxy.admit(Actor::Child).unwrap().token,
-    );
+    bench.refuse_once_with_children(0);
+    let child = bench.child();
     let event = json!({"metadata": {"name": "news"}, "involvedObject": {"namespace": "default"}});
     child
         .create("/api/v1/namespaces/default/events", &event)

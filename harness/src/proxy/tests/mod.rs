@@ -75,6 +75,23 @@ impl Bench {
         });
     }
 
+    fn refuse_once_with_children(&self, step: usize) {
+        self.gate.arm(Fault {
+            step,
+            patterns: vec![Pattern {
+                children: true,
+                ..Pattern::default()
+            }],
+            effect: FaultEffect::Refuse(403),
+            skip: 0,
+            times: Some(1),
+        });
+    }
+
+    fn child(&self) -> Api {
+        client(&self.proxy, &self.proxy.admit(Actor::Child).unwrap().token)
+    }
+
     async fn create(&self, name: &str) -> u16 {
         self.client
             .create(MAPS, &map(name))
