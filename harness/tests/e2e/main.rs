@@ -5,6 +5,7 @@ mod bugs;
 mod containers;
 mod controllers;
 mod defects;
+mod defects_page;
 mod engine;
 mod evidence;
 mod existing;
