@@ -77,6 +77,14 @@ fn the_pods_images_are_written_once() {
     project.run(line).exits(2).says("pod-images.tar");
 }
 
+#[test]
+fn the_images_include_those_of_upgrades() {
+    Project::new()
+        .run("images --profile deployment --filter upgrade-mid-rollout --repository acme.test/pods")
+        .exits(0)
+        .says("acme.test/pods/app:v2\n");
+}
+
 /// Returns once a scenario has ended, with more under way.
 pub fn begin(project: &Project, line: &str) -> Child {
     let mut run = project

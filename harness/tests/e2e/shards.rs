@@ -82,14 +82,6 @@ fn merged_shards_are_one_run_even_with_a_base() {
 }
 
 #[test]
-fn the_images_include_those_of_upgrades() {
-    Project::new()
-        .run("images --profile deployment --filter upgrade-mid-rollout --repository acme.test/pods")
-        .exits(0)
-        .says("acme.test/pods/app:v2\n");
-}
-
-#[test]
 #[ignore = "needs an engine; the README has the command"]
 fn the_example_of_an_indexed_job_runs() {
     let project = Project::with_cluster();
