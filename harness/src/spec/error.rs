@@ -3,6 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+/// A mistake, with its path in the file.
+pub type Mistake = (Vec<String>, String);
+
 /// A file's name, as the user would type it, and its text.
 #[derive(Debug)]
 pub struct Source {

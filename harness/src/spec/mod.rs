@@ -40,6 +40,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod values;
+mod versions;
 mod writes;
 mod yaml;
 

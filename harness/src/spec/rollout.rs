@@ -15,10 +15,10 @@ use super::intent::{Action, Intent};
 use super::profile::{Profile, Promises};
 use super::rule::{Invariant, Rule};
 use super::scenario::{Scenario, Variant};
-use super::sequence::check_compared_versions;
 use super::step::Step;
 use super::template::Template;
 use super::values::Kind;
+use super::versions::check_compared_versions;
 use super::writes::{ObjectWrite, Write};
 
 /// The names for writes that every profile has, unless it gives them another meaning.
