@@ -5,9 +5,9 @@ use serde_json::{Map, Value};
 use super::command::Deed;
 use super::document::Document;
 use super::error::{SpecError, suggest};
+use super::ignored_keys::check_actions;
 use super::profile::Profile;
 use super::rule;
-use super::writes::check_actions;
 
 const LONGEST_CHAIN: usize = 16;
 

@@ -11,6 +11,7 @@ mod expression;
 mod feature;
 #[cfg(test)]
 mod fuzz;
+mod ignored_keys;
 mod images;
 mod install;
 mod intent;

@@ -11,6 +11,7 @@ use super::document::{Content, Document};
 use super::error::SpecError;
 use super::expression::{Expression, scope};
 use super::feature::Feature;
+use super::ignored_keys;
 use super::intent::Action;
 use super::json::text_of;
 use super::patch::Field;
@@ -20,7 +21,7 @@ use super::shorthand;
 use super::step::Step;
 use super::tag::Tag;
 use super::values::Kind;
-use super::writes::{self, WriteMatcher};
+use super::writes::WriteMatcher;
 
 const MOST_VARIANTS: usize = 1000;
 
@@ -108,7 +109,7 @@ impl Scenario {
                 steps.iter_mut().try_for_each(shorthand::expand)?;
             }
             let mut scenario: Self = document.decode()?;
-            writes::check_steps(&document)?;
+            ignored_keys::check_steps(&document)?;
             scenario.source = document.to_json();
             sequence::check(&scenario)
                 .map_err(|(path, message)| document.nearest(path).error(message))?;
