@@ -55,7 +55,7 @@ impl Deed {
     pub(super) fn templates(&self) -> Vec<&Text> {
         match self {
             Self::Write(write) => write.details().templates().collect(),
-            Self::Run(command) => command.args.iter().chain([&command.program]).collect(),
+            Self::Run(command) => command_templates(&command.program, &command.args),
         }
     }
 }
@@ -81,4 +81,14 @@ pub struct StatusCommand {
     pub args: Vec<Text>,
     /// How long to wait between two runs.
     pub every: Option<Span>,
+}
+
+impl StatusCommand {
+    pub(super) fn templates(&self) -> Vec<&Text> {
+        command_templates(&self.program, &self.args)
+    }
+}
+
+fn command_templates<'a>(program: &'a Text, args: &'a [Text]) -> Vec<&'a Text> {
+    args.iter().chain([program]).collect()
 }

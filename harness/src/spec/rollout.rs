@@ -343,7 +343,7 @@ impl Rollout {
             }
         }
         if let Some(command) = &profile.status.command {
-            for template in command.args.iter().chain([&command.program]) {
+            for template in command.templates() {
                 check("status.command", template)?;
             }
         }
