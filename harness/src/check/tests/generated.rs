@@ -42,17 +42,26 @@ pub fn for_both_verdicts(
     rule: &'static str,
     test: impl Fn(&Script) -> Result<bool, TestCaseError>,
 ) {
+    let config = Config {
+        cases: CASES,
+        ..crate::testing::seeded()
+    };
+    run_for_both_verdicts(config, &scripts(rule), |script: Script| test(&script));
+}
+
+/// The same on any inputs.
+pub fn run_for_both_verdicts<S: Strategy>(
+    config: Config,
+    inputs: &S,
+    test: impl Fn(S::Value) -> Result<bool, TestCaseError>,
+) {
     let outcomes = RefCell::new(BTreeSet::new());
-    let record = |script: Script| -> TestCaseResult {
-        let is_broken = test(&script)?;
+    let record = |input: S::Value| -> TestCaseResult {
+        let is_broken = test(input)?;
         outcomes.borrow_mut().insert(is_broken);
         Ok(())
     };
-    let mut runner = TestRunner::new(Config {
-        cases: CASES,
-        ..crate::testing::seeded()
-    });
-    runner.run(&scripts(rule), record).unwrap();
+    TestRunner::new(config).run(inputs, record).unwrap();
     assert_eq!(outcomes.borrow().len(), 2, "both verdicts must come up");
 }
 

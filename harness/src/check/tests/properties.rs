@@ -1,13 +1,9 @@
 //! What must hold of any history.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
-
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use super::generated::for_both_verdicts;
+use super::generated::{for_both_verdicts, run_for_both_verdicts};
 use super::story::Story;
 use super::{UPDATE, outcome};
 use crate::check::check;
@@ -63,7 +59,6 @@ fn written(history: &History) -> String {
 
 #[test]
 fn the_budget_rule_agrees_with_plain_counting() {
-    let outcomes = RefCell::new(BTreeSet::new());
     let agree = |choices: Vec<(usize, bool)>| {
         let (history, broke_budget) = reckless(&choices);
         let expected = if broke_budget {
@@ -72,12 +67,9 @@ fn the_budget_rule_agrees_with_plain_counting() {
             "pass"
         };
         prop_assert_eq!(outcome(&check(&history)), expected);
-        outcomes.borrow_mut().insert(broke_budget);
-        Ok(())
+        Ok(broke_budget)
     };
-    let mut runner = TestRunner::new(crate::testing::seeded());
-    runner.run(&choices(), agree).unwrap();
-    assert_eq!(outcomes.borrow().len(), 2, "both verdicts must come up");
+    run_for_both_verdicts(crate::testing::seeded(), &choices(), agree);
 }
 
 /// A story's pods are read from their trees, and a file's from their text.
