@@ -1,6 +1,7 @@
 //! Puts any text into Markdown so that it stays text, and stays within a size.
 
 use crate::report::strings::{printable, shortened};
+use crate::spec;
 
 const LONGEST_LINE: usize = 600;
 const LONGEST_BLOCK: usize = 9000;
@@ -11,8 +12,7 @@ fn backticks(text: &str, least: usize) -> String {
 }
 
 fn one_line(text: &str) -> String {
-    let words: Vec<&str> = text.split_whitespace().collect();
-    shortened(&printable(&words.join(" ")), LONGEST_LINE, " […] ")
+    shortened(&printable(&spec::one_line(text)), LONGEST_LINE, " […] ")
 }
 
 pub fn code(text: &str) -> String {
