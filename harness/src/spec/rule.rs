@@ -88,9 +88,11 @@ impl TryFrom<String> for Invariant {
     }
 }
 
+/// A step's write was denied, or accepted, against what the step says.
+pub const ADMISSION: &str = "admission";
+
 /// The rules that hold in every scenario.
 pub const KEEPS_RUNNING: &str = "keeps-running";
-pub const ADMISSION: &str = "admission";
 pub const TRUE_DONE: &str = "true-done";
 pub const RESTS_WHEN_DONE: &str = "rests-when-done";
 pub const KEEPS_FOREIGN_FIELDS: &str = "keeps-foreign-fields";
