@@ -123,8 +123,11 @@ impl<'a> Explorer<'a> {
             }
             (Verdict::Failed(findings), Some(evidence)) => {
                 let before = self.inquiries.all.len();
-                self.inquiries
-                    .add(Exhibit::of_each_breach(&made, findings, &evidence));
+                self.inquiries.add(Exhibit::of_each_breach(
+                    &made,
+                    findings,
+                    &Arc::new(evidence),
+                ));
                 self.opened_since(before);
             }
             _ => {}
@@ -221,7 +224,7 @@ impl Sequel for Explorer<'_> {
                 let (inquiry, findings) = (&mut self.inquiries.all[index], verdict.findings());
                 let sought = inquiry.sought(&made, findings).zip(evidence);
                 let failure = sought.map(|(finding, evidence)| Failure {
-                    evidence,
+                    evidence: Arc::new(evidence),
                     finding: finding.clone(),
                     findings: findings.to_vec(),
                 });

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::cause::{Cause, Listed};
-use super::inquiry::{Exhibit, Inquiry};
+use super::inquiry::{Exhibit, Failure, Inquiry};
 use super::recipe::Made;
 use crate::check::Finding;
 use crate::report::exploration::{FINDINGS, Found};
@@ -69,7 +69,7 @@ impl Writer<'_> {
         for known in &mut listed {
             known.scenario = format!("{FINDINGS}/{}", case.scenario);
         }
-        let evidence = best.failures.into_iter().map(|failure| failure.evidence);
+        let evidence = best.failures.into_iter().map(Failure::into_evidence);
         self.conclude(&mut case, &best.made, evidence, &listed);
         let found = Found {
             case: case.id(),

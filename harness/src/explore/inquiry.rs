@@ -4,6 +4,7 @@
 //! takes its place only if, repeated in turn, it fails as often.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::cause::{Cause, Listed};
 use super::recipe::{Made, Recipe};
@@ -18,7 +19,8 @@ const MOST_ROUNDS: usize = 4;
 const MOST_CANDIDATES: usize = 12;
 
 pub struct Failure {
-    pub evidence: Evidence,
+    /// Shared by the breaches of one run, since a history can be long.
+    pub evidence: Arc<Evidence>,
     /// The breach that its inquiry is about.
     pub finding: Finding,
     /// All that the checker found in that run, the earliest first.
@@ -61,6 +63,16 @@ pub enum Purpose {
     Candidate,
 }
 
+impl Failure {
+    /// Copies it only if another breach still has it.
+    pub fn into_evidence(self) -> Evidence {
+        Arc::try_unwrap(self.evidence).unwrap_or_else(|shared| Evidence {
+            history: shared.history.clone(),
+            log: shared.log.clone(),
+        })
+    }
+}
+
 impl Exhibit {
     pub fn new(made: Made, failure: Failure) -> Self {
         Self {
@@ -77,7 +89,7 @@ impl Exhibit {
     pub fn of_each_breach(
         made: &Made,
         findings: &[Finding],
-        evidence: &Evidence,
+        evidence: &Arc<Evidence>,
     ) -> VecDeque<Self> {
         let (mut exhibits, mut earlier) = (VecDeque::new(), Vec::new());
         for breach in findings.iter().filter(|one| one.blames_controller()) {
@@ -86,10 +98,7 @@ impl Exhibit {
                 continue;
             }
             let failure = Failure {
-                evidence: Evidence {
-                    history: evidence.history.clone(),
-                    log: evidence.log.clone(),
-                },
+                evidence: Arc::clone(evidence),
                 finding: breach.clone(),
                 findings: findings.to_vec(),
             };

@@ -1,6 +1,7 @@
 //! What becomes of a failed try: its cause, its shrinking, and whether it is known.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rstest::rstest;
 
@@ -89,10 +90,10 @@ fn stuck(made: &Made) -> Failure {
     };
     let finding = breach("until", last.unwrap() + 1);
     Failure {
-        evidence: Evidence {
+        evidence: Arc::new(Evidence {
             history,
             log: String::new(),
-        },
+        }),
         findings: vec![finding.clone()],
         finding,
     }
