@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 
 use super::args::Init;
-use super::{UsageError, say};
+use super::{UsageError, say, say_once};
 use crate::draft::{self, TO_DO};
 use crate::manifests::{read_file, read_folder};
 use crate::report::exit;
@@ -12,12 +12,14 @@ use crate::report::exit;
 pub fn init(Init { crd, sample, out }: &Init) -> Result<u8, UsageError> {
     let is_folder = crd.is_dir();
     let definitions = if is_folder {
-        read_folder(crd)
+        read_folder(crd, &say_once)
     } else {
-        read_file(crd)
+        read_file(crd, &say_once)
     };
     let text = definitions
-        .and_then(|definitions| draft::profile(&definitions, &read_file(sample)?, crd, is_folder))
+        .and_then(|definitions| {
+            draft::profile(&definitions, &read_file(sample, &say_once)?, crd, is_folder)
+        })
         .map_err(UsageError::Other)?;
     let name = out.display();
     let written = File::create_new(out).and_then(|mut file| file.write_all(text.as_bytes()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::args::{Choice, List};
-use super::{UsageError, place, say};
+use super::{UsageError, place, say, say_once};
 use crate::report::{Outcome, exit};
 use crate::run::catalog::{self, InputError};
 use crate::run::installation;
@@ -33,7 +33,7 @@ fn cases(profile: &str, choice: &Choice, site: Site) -> Result<Vec<String>, Inpu
     let manifests = if profile.detect.0.is_empty() {
         Some(Vec::new())
     } else {
-        match installation(&profile, None, &say) {
+        match installation(&profile, None, &say_once) {
             Err(error) if error.is_excused(&choice.settings) => None,
             read => Some(read?.manifests),
         }

@@ -23,11 +23,13 @@ mod schema;
 mod validate;
 mod watch;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
+use parking_lot::Mutex;
 
 use self::args::{Arguments, Command};
 use crate::process::shell_line;
@@ -124,6 +126,14 @@ fn command_line(words: &[OsString]) -> String {
 /// A reader that has gone, as in `| head`, must not cost the run its reports.
 fn say(text: &str) {
     let _ = writeln!(std::io::stdout(), "{}", for_terminal(text));
+}
+
+/// One command may read a manifest many times: for a base, an earlier release or another profile.
+fn say_once(text: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().insert(text.to_owned()) {
+        say(text);
+    }
 }
 
 fn warn(text: &str) {

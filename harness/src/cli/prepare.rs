@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::args::{Bench, Cluster, Run};
 use super::rerun::rerun;
-use super::{UsageError, place, say};
+use super::{UsageError, place, say_once};
 use crate::cluster::Version;
 use crate::report::{Case, Outcome, Report};
 use crate::run::{
@@ -138,7 +138,7 @@ pub fn settings(profile: &Profile, bench: &Bench) -> Result<Settings, UsageError
             .as_deref()
             .map(|path| program("--controller-bin", path))
             .transpose()?,
-        installation: installation(profile, bench.kubernetes_version, &say)?,
+        installation: installation(profile, bench.kubernetes_version, &say_once)?,
         jobs: bench
             .jobs
             .unwrap_or(most_jobs.map_or(jobs, |most| most.min(jobs))),
@@ -208,7 +208,8 @@ fn previous_release(arguments: &Run, site: &Site) -> Result<Option<Release>, Usa
     let mut profile = catalog::profile(&arguments.profile, &settings)?;
     profile.site = site.clone();
     let program = program("--upgrade-from", path)?;
-    let manifests = installation(&profile, arguments.bench.kubernetes_version, &say)?.manifests;
+    let manifests =
+        installation(&profile, arguments.bench.kubernetes_version, &say_once)?.manifests;
     Ok(profile.controller.map(|controller| Release {
         program,
         controller,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::args::Validate;
-use super::{UsageError, complain, project, say};
+use super::{UsageError, complain, project, say, say_once};
 use crate::files::{LARGEST_MANIFEST, read_text};
 use crate::report::exit;
 use crate::run::catalog::{self, InputError};
@@ -67,7 +67,7 @@ fn file(
     } else if has_any(&["extends", "controller", "workload", "strategies"]) && !has_any(&["steps"])
     {
         let profile = catalog::load_profile(document, settings)?;
-        let unchecked = match installation(&profile, None, &say) {
+        let unchecked = match installation(&profile, None, &say_once) {
             Ok(_) => String::new(),
             Err(error) if error.is_excused(settings) => {
                 format!("\nwarning: what it installs was not checked: {error}")

@@ -42,6 +42,7 @@ pub struct Surroundings<'a> {
     pub checkout_variable: &'a str,
     /// The version that charts are rendered for.
     pub kubernetes: Option<Version>,
+    /// Is told of downloads, and of duplicate keys each time that a file is read.
     pub progress: &'a (dyn Fn(&str) + Sync),
 }
 
@@ -89,10 +90,10 @@ fn entries(controller: &Controller, hosting: Hosting) -> Vec<Install> {
 fn objects_of(entry: &Install, around: &Surroundings<'_>) -> Result<Vec<Value>, String> {
     let objects = match &entry.source {
         Source::File(path) => match (around.embedded)(path) {
-            Some(text) => parse(&path.display().to_string(), text),
-            None => read_file(path),
+            Some(text) => parse(&path.display().to_string(), text, around.progress),
+            None => read_file(path, around.progress),
         },
-        Source::Folder(path) => read_folder(path),
+        Source::Folder(path) => read_folder(path, around.progress),
         Source::Kustomize(path) => render::kustomization(path, around),
         Source::Helm(chart) => render::chart(chart, entry.namespace.as_deref(), around),
         Source::Object(object) => read::unpack("`object`", vec![object.clone()]),

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use serde_saphyr::DuplicateKeyPolicy;
+use serde_saphyr::{DuplicateKeyPolicy, Error, Options, from_multiple_with_options};
 
 use crate::files::{LARGEST_MANIFEST, read_text};
 use crate::spec::{cure_for_pasting, name_of, text};
 
-pub fn read_file(path: &Path) -> Result<Vec<Value>, String> {
+pub fn read_file(path: &Path, warn: &dyn Fn(&str)) -> Result<Vec<Value>, String> {
     let name = path.display().to_string();
     if path.is_dir() {
         return Err(format!("{name} is a folder; name a file, or use `folder`"));
@@ -17,11 +17,12 @@ pub fn read_file(path: &Path) -> Result<Vec<Value>, String> {
     parse(
         &name,
         &text.map_err(|error| format!("could not read {name}: {error}"))?,
+        warn,
     )
 }
 
 /// The files of one folder, in the order of their names.
-pub fn read_folder(path: &Path) -> Result<Vec<Value>, String> {
+pub fn read_folder(path: &Path, warn: &dyn Fn(&str)) -> Result<Vec<Value>, String> {
     let list = || -> std::io::Result<Vec<PathBuf>> {
         let entries = std::fs::read_dir(path)?;
         entries.map(|entry| Ok(entry?.path())).collect()
@@ -30,7 +31,7 @@ pub fn read_folder(path: &Path) -> Result<Vec<Value>, String> {
         list().map_err(|error| format!("could not read the folder {}: {error}", path.display()))?;
     files.retain(|file| is_manifest(file));
     files.sort();
-    let each: Result<Vec<_>, _> = files.iter().map(|file| read_file(file)).collect();
+    let each: Result<Vec<_>, _> = files.iter().map(|file| read_file(file, warn)).collect();
     Ok(each?.into_iter().flatten().collect())
 }
 
@@ -44,9 +45,8 @@ fn is_manifest(file: &Path) -> bool {
         && file.is_file()
 }
 
-/// `name` says in messages where the text is from.
-pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
-    let options = serde_saphyr::options! {
+fn options(policy: DuplicateKeyPolicy) -> Options {
+    serde_saphyr::options! {
         // A bundle of CRDs that embed pod templates is far beyond the default.
         budget: serde_saphyr::budget! {
             max_events: 100_000_000,
@@ -54,11 +54,24 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
             max_documents: 100_000,
             max_depth: 128,
         },
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        duplicate_keys: policy,
         legacy_octal_numbers: true,
-    };
-    let documents =
-        serde_saphyr::from_multiple_with_options(text.trim_start_matches('\u{feff}'), options);
+    }
+}
+
+/// `name` says in messages where the text is from. `warn` is told of its first duplicate key.
+pub fn parse(name: &str, text: &str, warn: &dyn Fn(&str)) -> Result<Vec<Value>, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    // The parser tells of a duplicate only by refusing it.
+    let mut documents =
+        from_multiple_with_options::<Value>(text, options(DuplicateKeyPolicy::Error));
+    let warning = documents
+        .as_ref()
+        .err()
+        .and_then(|error| duplicate_warning(name, error));
+    if documents.is_err() {
+        documents = from_multiple_with_options(text, options(DuplicateKeyPolicy::LastWins));
+    }
     let documents = documents.map_err(|error| {
         let chart = text
             .contains("{{")
@@ -70,7 +83,22 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Value>, String> {
             error.without_snippet()
         )
     })?;
+    if let Some(warning) = warning {
+        warn(&warning);
+    }
     unpack(name, documents)
+}
+
+fn duplicate_warning(name: &str, error: &Error) -> Option<String> {
+    let Error::DuplicateMappingKey { key, location } = error.original_error() else {
+        return None;
+    };
+    let key = key.as_ref().map(|key| format!(" `{key}`"));
+    Some(format!(
+        "warning: duplicate key{} at line {} of {name}; the last one wins, as with kubectl",
+        key.unwrap_or_default(),
+        location.line()
+    ))
 }
 
 /// Takes the objects out of lists, and checks that each can be addressed.
@@ -107,6 +135,8 @@ pub fn unpack(name: &str, documents: Vec<Value>) -> Result<Vec<Value>, String> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
+
     use proptest::{prop_assert, proptest};
     use rstest::rstest;
 
@@ -114,6 +144,52 @@ mod tests {
     use crate::testing::damaged;
 
     const MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+    const HEAD: &str = "apiVersion: v1\nkind: A\nmetadata: {name: a}\n";
+
+    fn read(text: &str) -> Result<Vec<Value>, String> {
+        parse("a.yaml", text, &|_| ())
+    }
+
+    fn read_with_warnings(text: &str) -> (Vec<Value>, Vec<String>) {
+        let warnings = RefCell::new(Vec::new());
+        let warn = |warning: &str| warnings.borrow_mut().push(warning.to_owned());
+        let objects = parse("a.yaml", text, &warn).unwrap();
+        (objects, warnings.into_inner())
+    }
+
+    #[rstest]
+    #[case::plain(format!("{HEAD}spec:\n  a: 1\n  a: 2\n"), 6)]
+    #[case::quoted(format!("{HEAD}spec:\n  a: 1\n  'a': 2\n"), 6)]
+    #[case::first_of_two(format!("{HEAD}spec: {{a: 1, a: 2}}\nkind: B\n"), 4)]
+    #[case::later_document(format!("{MAP}\n---\n{HEAD}spec: {{a: 1, a: 2}}\n"), 6)]
+    #[case::anchored(format!("{HEAD}base: &b {{a: 1, a: 2}}\nspec: *b\n"), 4)]
+    #[case::windows(format!("\u{feff}{HEAD}spec:\n  a: 1\n  a: 2\n").replace('\n', "\r\n"), 6)]
+    fn warns_of_a_duplicate_key_and_takes_the_last(#[case] text: String, #[case] line: usize) {
+        let (objects, warnings) = read_with_warnings(&text);
+        assert_eq!(objects.last().unwrap()["spec"]["a"], 2);
+        let expected = format!(
+            "warning: duplicate key `a` at line {line} of a.yaml; the last one wins, as with kubectl"
+        );
+        assert_eq!(warnings, [expected]);
+    }
+
+    #[rstest]
+    #[case("spec: {<<: *one, a: 2}")]
+    #[case("spec: {a: 2, <<: *one}")]
+    #[case("two: &two {a: 2}\nspec: {<<: [*two, *one]}")]
+    #[case("two: &two {<<: *one, a: 2}\nspec: {<<: *two}")]
+    fn an_overridden_merge_is_no_duplicate(#[case] more: &str) {
+        let (objects, warnings) = read_with_warnings(&format!("{HEAD}one: &one {{a: 1}}\n{more}"));
+        assert_eq!(objects[0]["spec"]["a"], 2);
+        assert!(warnings.is_empty(), "{warnings:?}");
+    }
+
+    #[test]
+    fn a_duplicate_does_not_hide_a_later_mistake() {
+        let error = read(&format!("{HEAD}kind: B\nspec: [")).unwrap_err();
+        assert!(error.contains("not valid YAML"), "{error}");
+        assert!(!error.contains("duplicate"), "{error}");
+    }
 
     #[rstest]
     #[case(format!("---\n# nothing\n---\n{MAP}\n---\n{MAP}\n---\n"), 2)]
@@ -121,14 +197,14 @@ mod tests {
     #[case(format!("{{apiVersion: v1, kind: List, items: [{MAP}, {MAP}]}}"), 2)]
     #[case("{apiVersion: v1, kind: List, items: null}".to_owned(), 0)]
     fn finds_every_object(#[case] text: String, #[case] count: usize) {
-        assert_eq!(parse("a.yaml", &text).unwrap().len(), count);
+        assert_eq!(read(&text).unwrap().len(), count);
     }
 
     #[test]
     fn reads_values_as_kubectl_does() {
         let text =
             "{apiVersion: v1, kind: A, metadata: {name: a}, mode: 0644, up: yes, n: 1, n: 2}";
-        let object = &parse("a.yaml", text).unwrap()[0];
+        let object = &read(text).unwrap()[0];
         assert_eq!(object["mode"], 420);
         assert_eq!(object["up"], true);
         assert_eq!(object["n"], 2);
@@ -145,7 +221,7 @@ mod tests {
     #[case("a:\u{a0}b\nc: d", "no-break spaces")]
     #[case("```yaml\na: b\n```", "Markdown fence")]
     fn says_what_is_wrong(#[case] text: &str, #[case] message: &str) {
-        let error = parse("a.yaml", text).unwrap_err();
+        let error = read(text).unwrap_err();
         assert!(error.contains(message), "{error}");
     }
 
@@ -157,9 +233,9 @@ mod tests {
 
     #[test]
     fn refuses_what_is_nested_too_deep() {
-        assert_eq!(parse("a.yaml", &nested(128)).unwrap().len(), 1);
+        assert_eq!(read(&nested(128)).unwrap().len(), 1);
         for (depth, message) in [(129, "Depth"), (100_000, "recursion limit")] {
-            let error = parse("a.yaml", &nested(depth)).unwrap_err();
+            let error = read(&nested(depth)).unwrap_err();
             assert!(error.contains(message), "{error}");
         }
     }
@@ -172,8 +248,8 @@ mod tests {
             let aliases = format!("*l{}, ", level - 1).repeat(10);
             lines.push(format!("l{level}: &l{level} [{aliases}]"));
         }
-        assert_eq!(parse("a.yaml", &lines[..3].join("\n")).unwrap().len(), 1);
-        let error = parse("a.yaml", &lines.join("\n")).unwrap_err();
+        assert_eq!(read(&lines[..3].join("\n")).unwrap().len(), 1);
+        let error = read(&lines.join("\n")).unwrap_err();
         assert!(error.contains("budget breached"), "{error}");
     }
 
@@ -188,7 +264,7 @@ mod tests {
 
         #[test]
         fn a_damaged_manifest_is_refused_by_name_or_can_be_addressed(yaml in damaged(&MANIFESTS)) {
-            match parse("a.yaml", &yaml) {
+            match read(&yaml) {
                 Ok(objects) => for object in &objects {
                     let address = [text(&object["apiVersion"]), text(&object["kind"]), name_of(object)];
                     prop_assert!(!address.contains(&""), "{object}");

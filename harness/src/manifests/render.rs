@@ -111,5 +111,6 @@ fn render(
     parse(
         &format!("the output of {what}"),
         &String::from_utf8_lossy(&output.stdout),
+        around.progress,
     )
 }
