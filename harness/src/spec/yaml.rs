@@ -14,19 +14,23 @@ use super::error::{Origin, Source, SpecError};
 const DEEPEST: usize = 64;
 /// Keys and values, with every alias spelt out.
 const MOST_NODES: usize = 250_000;
+const ONE_DOCUMENT: &str =
+    "a file holds one YAML document; move what follows `---` to its own file";
 const LEADING_TAG: &str = "YAML drops a leading `!`; put the whole value in quotes";
 
 pub fn parse(name: &str, text: &str) -> Result<Document, SpecError> {
     let file = File(Arc::new(Source {
         name: name.to_owned(),
-        text: without_empty_last_document(text.trim_start_matches('\u{feff}')).to_owned(),
+        text: without_space_after_last_marker(text.trim_start_matches('\u{feff}')).to_owned(),
     }));
     let options = serde_saphyr::options! {
         strict_booleans: true,
         reject_unsupported_tags: true,
         budget: serde_saphyr::budget! { max_depth: DEEPEST, max_nodes: MOST_NODES },
     };
-    let raw = serde_saphyr::from_str_with_options(&file.0.text, options).map_err(|error| {
+    // This leaves out empty documents.
+    let documents = serde_saphyr::from_multiple_with_options::<Spanned<Raw>>(&file.0.text, options);
+    let documents = documents.map_err(|error| {
         let origin = file.origin(error.location());
         let line = file.0.text.lines().nth(origin.line - 1).unwrap_or_default();
         origin.error(syntax_message(
@@ -35,8 +39,11 @@ pub fn parse(name: &str, text: &str) -> Result<Document, SpecError> {
             text,
         ))
     })?;
-    let content = match raw {
-        Raw::Map(entries) => file.map(entries, &[])?,
+    if let Some(second) = documents.get(1) {
+        return Err(file.origin(Some(second.defined)).error(ONE_DOCUMENT));
+    }
+    let content = match documents.into_iter().next().map(|raw| raw.value) {
+        Some(Raw::Map(entries)) => file.map(entries, &[])?,
         _ => Content::Scalar(Value::Null),
     };
     let origin = file.origin(None);
@@ -54,9 +61,14 @@ fn is_textual(path: &[&str]) -> bool {
     )
 }
 
-fn without_empty_last_document(text: &str) -> &str {
-    let rest = text.trim_end().strip_suffix("---");
-    rest.filter(|rest| rest.ends_with('\n')).unwrap_or(text)
+/// YAML would take a pasted no-break space there for content.
+fn without_space_after_last_marker(text: &str) -> &str {
+    let trimmed = text.trim_end();
+    if trimmed.ends_with("\n---") {
+        trimmed
+    } else {
+        text
+    }
 }
 
 /// For YAML that was copied from a page, and does not parse.
@@ -72,9 +84,7 @@ pub fn cure_for_pasting(text: &str) -> Option<&'static str> {
 fn syntax_message(parser: &str, line: &str, text: &str) -> String {
     let problem = parser.split(" at line ").next().unwrap_or(parser);
     let has = |words: &[&str]| words.iter().any(|word| problem.contains(word));
-    if has(&["multiple YAML documents"]) {
-        "a file holds one YAML document; move what follows `---` to its own file".into()
-    } else if has(&["duplicate"]) {
+    if has(&["duplicate"]) {
         let problem = problem.split(", set ").next().unwrap_or(problem);
         format!("{problem}; keep one of them")
     } else if has(&["budget", "limit"]) {
@@ -220,5 +230,58 @@ fn ends_in_lone_tag(text: &str) -> bool {
         (line.ends_with(": !") || line.ends_with("- !")) && !line.contains('#')
     } else {
         !gap.is_empty() && line.ends_with('!')
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    #[rstest]
+    #[case("a: 1\n---")]
+    #[case("a: 1\n--- # end\n")]
+    #[case("a: 1\n---\n# b: 2\n")]
+    #[case("a: 1\n...\n")]
+    #[case("a: 1\n---\n...\n")]
+    #[case("a: 1\n...\n---\n---\n")]
+    #[case("a: 1\r\n---\r\n# end\r\n")]
+    #[case("a: 1\n---\u{a0}\n")]
+    #[case("---\n# licence\n---\na: 1\n")]
+    #[case("\u{feff}---\n...\n---\na: 1\n---\n")]
+    fn empty_documents_are_ignored(#[case] text: &str) {
+        assert_eq!(parse("f", text).unwrap().to_json(), json!({"a": 1}));
+    }
+
+    #[rstest]
+    #[case("")]
+    #[case("---\n# nothing\n---\n")]
+    fn a_file_of_empty_documents_is_empty(#[case] text: &str) {
+        assert_eq!(parse("f", text).unwrap().to_json(), Value::Null);
+    }
+
+    #[test]
+    fn a_value_after_an_empty_document_keeps_its_line_and_spelling() {
+        let document = parse("f", "---\n# é\n---\nvars: {tag: 1.30}\n").unwrap();
+        let tag = document.nearest(["vars", "tag"]);
+        assert_eq!(tag.origin.line, 4);
+        assert_eq!(tag.to_json(), "1.30");
+    }
+
+    #[rstest]
+    #[case("a: 1\n---\n---\nb: 2\n", "f:4:", "one YAML document")]
+    #[case("a: 1\n...\n---\nwords\n", "f:4:", "one YAML document")]
+    #[case("---\n---\na: 1\na: 2\n", "f:4:", "duplicate")]
+    #[case("---\n---\na:\n\tb: 2\n", "f:4:", "tabs")]
+    fn a_mistake_after_an_empty_document_has_its_line(
+        #[case] text: &str,
+        #[case] place: &str,
+        #[case] message: &str,
+    ) {
+        let error = parse("f", text).unwrap_err().to_string();
+        assert!(error.starts_with(place), "{error}");
+        assert!(error.contains(message), "{error}");
     }
 }
