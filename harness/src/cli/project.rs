@@ -89,7 +89,9 @@ fn locate(typed: &[OsString]) -> Option<(Command, ArgMatches, PathBuf)> {
 pub fn out_flag(typed: &[OsString]) -> Option<OsString> {
     let (_, _, path) = locate(typed)?;
     let text = read_text(&path, LARGEST_DOCUMENT).ok()?;
-    let file = serde_saphyr::from_str::<Value>(&text).ok()?;
+    // Not as a `Document`, whose checks may be what refused the file.
+    let documents = serde_saphyr::from_multiple::<Value>(&text).ok()?;
+    let file = documents.first()?;
     Some(format!("--out={}", file["flags"]["out"].as_str()?).into())
 }
 
