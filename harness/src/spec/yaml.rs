@@ -43,22 +43,38 @@ pub fn parse(name: &str, text: &str) -> Result<Document, SpecError> {
         return Err(file.origin(Some(second.defined)).error(ONE_DOCUMENT));
     }
     let content = match documents.into_iter().next().map(|raw| raw.value) {
-        Some(Raw::Map(entries)) => file.map(entries, &[])?,
+        Some(Raw::Map(entries)) => file.map(entries, Scope::Top)?,
         _ => Content::Scalar(Value::Null),
     };
     let origin = file.origin(None);
     Ok(Document { origin, content })
 }
 
-/// Whether the values below these keys end up in names and other text, where 1.30 is not 1.3.
-fn is_textual(path: &[&str]) -> bool {
-    matches!(
-        path,
-        ["matrix" | "vars" | "flags" | "knownFailures", ..]
-            | ["steps", _, "options", ..]
-            | ["defaults", "options", ..]
-            | ["strategies", _, "defaults", "options", ..]
-    )
+/// How far the keys so far lead towards values that end up in names and other text, where 1.30 is not 1.3.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    Top,
+    Steps,
+    Strategies,
+    Strategy,
+    WithOptions,
+    Textual,
+    Other,
+}
+
+impl Scope {
+    fn below(self, key: &str) -> Self {
+        match (self, key) {
+            (Self::Top, "matrix" | "vars" | "flags" | "knownFailures")
+            | (Self::WithOptions, "options")
+            | (Self::Textual, _) => Self::Textual,
+            (Self::Top, "steps") => Self::Steps,
+            (Self::Top, "strategies") => Self::Strategies,
+            (Self::Strategies, _) => Self::Strategy,
+            (Self::Top | Self::Strategy, "defaults") | (Self::Steps, _) => Self::WithOptions,
+            _ => Self::Other,
+        }
+    }
 }
 
 /// YAML would take a pasted no-break space there for content.
@@ -126,9 +142,9 @@ impl File {
         }
     }
 
-    fn map(&self, entries: Entries, path: &[&str]) -> Result<Content, SpecError> {
+    fn map(&self, entries: Entries, scope: Scope) -> Result<Content, SpecError> {
         let entry = |(key, value): (Spanned<String>, _)| {
-            let value = self.locate(value, key.referenced, &[path, &[&key.value]].concat())?;
+            let value = self.locate(value, key.referenced, scope.below(&key.value))?;
             Ok((key.value, value))
         };
         let entries: Result<_, _> = entries.into_iter().map(entry).collect();
@@ -139,20 +155,20 @@ impl File {
         &self,
         raw: Spanned<Raw>,
         place: Location,
-        path: &[&str],
+        scope: Scope,
     ) -> Result<Document, SpecError> {
         let content = match raw.value {
             Raw::Scalar(value) => {
-                Content::Scalar(self.scalar(value, raw.defined, is_textual(path))?)
+                Content::Scalar(self.scalar(value, raw.defined, scope == Scope::Textual)?)
             }
             Raw::List(items) => {
                 let item = |item: Spanned<Raw>| {
                     let place = item.referenced;
-                    self.locate(item, place, path)
+                    self.locate(item, place, scope)
                 };
                 Content::List(items.into_iter().map(item).collect::<Result<_, _>>()?)
             }
-            Raw::Map(entries) => self.map(entries, path)?,
+            Raw::Map(entries) => self.map(entries, scope)?,
         };
         Ok(Document {
             origin: self.origin(Some(place)),
@@ -268,6 +284,20 @@ mod tests {
         let tag = document.nearest(["vars", "tag"]);
         assert_eq!(tag.origin.line, 4);
         assert_eq!(tag.to_json(), "1.30");
+    }
+
+    #[rstest]
+    #[case("matrix: {a: [1.30]}", true)]
+    #[case("steps: [{update: {options: {a: 1.30}}}]", true)]
+    #[case("defaults: {options: {a: 1.30}}", true)]
+    #[case("strategies: {s: {defaults: {options: {a: 1.30}}}}", true)]
+    #[case("options: {a: 1.30}", false)]
+    #[case("defaults: {a: 1.30}", false)]
+    #[case("strategies: {s: {options: {a: 1.30}}}", false)]
+    #[case("workload: {vars: {a: 1.30}}", false)]
+    fn a_zero_is_kept_only_where_values_become_text(#[case] text: &str, #[case] is_kept: bool) {
+        let json = parse("f", text).unwrap().to_json().to_string();
+        assert_eq!(json.contains("1.30"), is_kept, "{json}");
     }
 
     #[rstest]
