@@ -304,7 +304,7 @@ mod tests {
     #[case("a: 1\n---\n---\nb: 2\n", "f:4:", "one YAML document")]
     #[case("a: 1\n...\n---\nwords\n", "f:4:", "one YAML document")]
     #[case("---\n---\na: 1\na: 2\n", "f:4:", "duplicate")]
-    #[case("---\n---\na:\n\tb: 2\n", "f:4:", "tabs")]
+    #[case("---\n---\na:\n  b:\n\tc: 2\n", "f:5:", "tabs")]
     fn a_mistake_after_an_empty_document_has_its_line(
         #[case] text: &str,
         #[case] place: &str,
