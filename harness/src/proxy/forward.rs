@@ -154,7 +154,7 @@ async fn watching(
         return Ok(response.map(BodyExt::boxed_unsync));
     }
     let framing = Framing::of(response.headers());
-    Ok(response.map(|events| watch::relay(shared, session, target.resource, framing, events)))
+    Ok(response.map(|events| watch::relay(shared, session, target, framing, events)))
 }
 
 async fn streaming(

@@ -178,7 +178,12 @@ fn acceptor(identity: &Identity) -> Result<TlsAcceptor, ProxyError> {
         identity.cert_pem.as_bytes(),
     )?];
     let key = PrivateKeyDer::from_pem_slice(identity.key_pem.as_bytes())?;
-    let config = rustls::ServerConfig::builder_with_provider(crypto_provider().into())
+    let mut provider = crypto_provider();
+    // A server would ask each client to begin again on this slow curve, whatever the order.
+    provider
+        .kx_groups
+        .retain(|group| group.name() != rustls::NamedGroup::secp384r1);
+    let config = rustls::ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key)?;

@@ -28,7 +28,7 @@ struct Activity {
     has_called: bool,
     /// How many watches are open on each resource.
     watches: HashMap<String, usize>,
-    /// The resources that it has begun to list for its cache, and has never watched.
+    /// The resources whose first list it has asked for, and is not yet watching on from.
     filling: BTreeSet<String>,
     /// When the last of those was filled.
     filled: Option<Instant>,
@@ -94,11 +94,16 @@ impl Session {
         Some(last.min(self.began + patience))
     }
 
-    pub(super) fn note_watch(&self, resource: &str, is_open: bool) {
+    pub(super) fn note_filled(&self, resource: &str) {
         self.activity.send_modify(|activity| {
             if activity.filling.remove(resource) {
                 activity.filled = Some(Instant::now());
             }
+        });
+    }
+
+    pub(super) fn note_watch(&self, resource: &str, is_open: bool) {
+        self.activity.send_modify(|activity| {
             let count = activity.watches.entry(resource.to_owned()).or_default();
             *count = if is_open {
                 *count + 1
@@ -140,12 +145,13 @@ mod tests {
         assert_eq!(session.last_filling(long), None);
         session.note_filling("sets");
         session.note_filling("pods");
-        session.note_watch("sets", true);
+        session.note_filled("sets");
         let later = Instant::now();
         assert!(session.last_filling(long) >= Some(later));
         assert_eq!(session.last_filling(Duration::ZERO), Some(session.began));
 
         session.note_watch("pods", true);
+        session.note_filled("pods");
         let filled = session.last_filling(long);
         session.note_filling("pods");
         std::thread::sleep(Duration::from_millis(1));

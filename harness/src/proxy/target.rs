@@ -17,7 +17,8 @@ pub struct Target {
     pub is_dry_run: bool,
     /// It starts from an earlier version, not from the present state.
     pub resumes: bool,
-    /// It lists every namespace in pages, as a client does before it watches.
+    /// It lists every namespace in pages, as a client does before it watches, or has a watch begin
+    /// with that list.
     pub fills_cache: bool,
 }
 
@@ -55,6 +56,9 @@ impl Target {
             _ if name.is_empty() => Verb::List,
             _ => Verb::Get,
         };
+        let streams_list =
+            query().any(|(key, value)| key == "sendInitialEvents" && value == "true");
+        let pages_list = verb == Verb::List && query().any(|(key, _)| key == "limit");
         Some(Self {
             verb,
             resource,
@@ -63,10 +67,8 @@ impl Target {
             new_node: String::new(),
             resumes: query()
                 .any(|(key, value)| key == "resourceVersion" && !matches!(&*value, "" | "0"))
-                && !query().any(|(key, value)| key == "sendInitialEvents" && value == "true"),
-            fills_cache: verb == Verb::List
-                && namespace.is_empty()
-                && query().any(|(key, _)| key == "limit"),
+                && !streams_list,
+            fills_cache: namespace.is_empty() && (pages_list || streams_list),
             is_dry_run: query().any(|(key, _)| key == "dryRun"),
         })
     }

@@ -13,9 +13,13 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::forward::Body;
 use super::gate::Ticket;
+use super::target::Target;
 use super::{Session, Shared, reply};
 use crate::cluster::wire::Framing;
 use crate::history::Actor;
+
+/// The annotation of the bookmark after a streamed list.
+const END_OF_LIST: &[u8] = b"k8s.io/initial-events-end";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum WatchTarget {
@@ -101,19 +105,24 @@ impl Watches {
 pub fn relay(
     shared: Arc<Shared>,
     session: Arc<Session>,
-    resource: String,
+    target: Target,
     framing: Framing,
     upstream: kube::client::Body,
 ) -> Body {
     let (client, mut receiver) = mpsc::channel(64);
     let faults = shared.watches.0.subscribe();
     let obeyed = faults.borrow().endings.len();
+    let (resource, is_listing) = (target.resource, target.fills_cache);
     session.note_watch(&resource, true);
+    if !is_listing {
+        session.note_filled(&resource);
+    }
     let relay = Relay {
         shared,
         session,
         resource,
         framing,
+        is_listing,
         faults,
         obeyed,
         client,
@@ -133,6 +142,8 @@ struct Relay {
     session: Arc<Session>,
     resource: String,
     framing: Framing,
+    /// The list that it began with has not ended.
+    is_listing: bool,
     faults: watch::Receiver<Faults>,
     obeyed: usize,
     client: mpsc::Sender<Bytes>,
@@ -198,6 +209,10 @@ impl Relay {
     /// Passes on whole events only, so that a fault can begin between any two.
     async fn take_events(&mut self, partial: &mut BytesMut, is_impaired: bool) {
         while let Some(event) = self.framing.next_event(partial) {
+            if self.is_listing && memchr::memmem::find(&event, END_OF_LIST).is_some() {
+                self.is_listing = false;
+                self.session.note_filled(&self.resource);
+            }
             if is_impaired || !self.waiting.is_empty() {
                 let ticket = self.ticket_for(&event);
                 self.waiting.push_back((Instant::now(), event, ticket));

@@ -2,15 +2,21 @@
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::time::Duration;
 
+use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
+use tokio_rustls::TlsConnector;
 
 use super::{A_WHILE, Bench, MAPS, map};
-use crate::cluster::Api;
+use crate::cluster::{Api, crypto_provider};
 use crate::proxy::{BodyTest, FaultEffect};
 use crate::spec::Moment;
 
@@ -59,6 +65,53 @@ async fn a_hold_that_is_armed_again_during_the_dry_run_holds() {
     assert!(!line.contains("dryRun"), "{line}");
     forwarded.write_all(CREATED).await.unwrap();
     write.await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn a_list_that_a_watch_streams_fills_a_cache_until_its_bookmark() {
+    const HEAD: &[u8] = b"HTTP/1.1 200 x\r\nConnection: close\r\n\r\n";
+    let (listener, bench) = scripted().await;
+    let request = http::Request::get("/api/v1/pods?watch=true&sendInitialEvents=true");
+    let (response, mut server) = tokio::join!(
+        bench.client.send(request.body(Body::empty()).unwrap()),
+        async {
+            let (_, mut server) = next_request(&listener).await;
+            server.write_all(HEAD).await.unwrap();
+            server
+        }
+    );
+    let mut events = response.unwrap().into_body();
+    for (annotation, is_filling) in [("other", true), ("k8s.io/initial-events-end", false)] {
+        let event = json!({"object": {"metadata": {"annotations": {annotation: "true"}}}});
+        let line = format!("{event}\n");
+        server.write_all(line.as_bytes()).await.unwrap();
+        events.frame().await.unwrap().unwrap();
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        let now = Instant::now();
+        let last = bench.proxy.last_filling(Duration::from_hours(1));
+        assert_eq!(last.unwrap() >= now, is_filling);
+    }
+}
+
+#[tokio::test]
+async fn a_handshake_takes_the_clients_first_offer() {
+    let (_listener, bench) = scripted().await;
+    let mut roots = rustls::RootCertStore::empty();
+    let authority = CertificateDer::from_pem_slice(bench.proxy.ca_pem.as_bytes());
+    roots.add(authority.unwrap()).unwrap();
+    let config = rustls::ClientConfig::builder_with_provider(crypto_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let address = bench.proxy.url.trim_start_matches("https://");
+    let stream = TcpStream::connect(address).await.unwrap();
+    let stream = TlsConnector::from(Arc::new(config))
+        .connect("localhost".try_into().unwrap(), stream)
+        .await
+        .unwrap();
+    let kind = stream.get_ref().1.handshake_kind();
+    assert_eq!(kind, Some(rustls::HandshakeKind::Full));
 }
 
 #[tokio::test]
