@@ -9,7 +9,7 @@ use crate::spec::{Answer, EvalError, Evaluator, Fact, Intent, parts};
 
 impl World<'_> {
     pub fn evaluate<T>(&self, run: impl FnOnce(&mut Evaluator<'_>) -> T) -> T {
-        self.evaluate_for(self.intent(), &Value::Null, run)
+        self.evaluate_with((self.intent(), &self.spec), &Value::Null, run)
     }
 
     /// Evaluates as if `intent` had been asked for, to render the writes that will ask for it.
@@ -20,7 +20,17 @@ impl World<'_> {
         given: &Value,
         run: impl FnOnce(&mut Evaluator<'_>) -> T,
     ) -> T {
+        self.evaluate_with((intent, &json!(intent)), given, run)
+    }
+
+    fn evaluate_with<T>(
+        &self,
+        (intent, spec): (&Intent, &Value),
+        given: &Value,
+        run: impl FnOnce(&mut Evaluator<'_>) -> T,
+    ) -> T {
         let facts = |fact: Fact<'_>| match fact {
+            Fact::Variable("spec") => Ok(Answer::Borrowed(spec)),
             Fact::Variable("workload") => Ok(self
                 .workload()
                 .map_or(Answer::Owned(Value::Null), Answer::Borrowed)),
@@ -46,7 +56,6 @@ impl World<'_> {
             "denied" => self.denial.is_some().into(),
             "denial" => self.denial.clone().unwrap_or_default().into(),
             "tracks" => self.tracks(intent).map_err(|error| error.to_string())?,
-            "spec" => json!(intent),
             "status" => json!(self.status),
             "budget" => json!(
                 self.rollout

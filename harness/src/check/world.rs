@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::kubelet::is_nodes_work;
 use super::status::{Status, Untruth, Updated, is_restamped};
@@ -59,6 +59,8 @@ pub struct World<'a> {
     /// Whether the last change was to nothing but the times of the workload's conditions.
     pub(super) only_restamped: bool,
     pub(super) asked: Asked,
+    /// Its intent, as expressions read it.
+    pub(super) spec: Value,
     /// Earlier intents, on which the controller may still be acting.
     pub(super) superseded: Vec<Asked>,
     pub(super) templates: Templates,
@@ -98,6 +100,7 @@ impl<'a> World<'a> {
                 intent: rollout.defaults.clone(),
                 ..Asked::default()
             },
+            spec: json!(rollout.defaults),
             superseded: Vec::new(),
             templates: Templates::default(),
             landed: true,
@@ -184,6 +187,7 @@ impl<'a> World<'a> {
             budget: self.rollout.budget(intent)?,
         };
         let earlier = std::mem::replace(&mut self.asked, asked);
+        self.spec = json!(intent);
         let template = Value::Array(vec![
             parts::template(&self.lane, intent),
             parts::claims(intent, &self.rollout.profile.site),
