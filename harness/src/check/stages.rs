@@ -30,7 +30,7 @@ pub fn batch_by_batch(world: &World<'_>, change: &Transition) -> Option<String> 
     let taken_down = change.taken_down().map(|_| {
         let old =
             [now, lost].map(|tally| tally.total(Measure::Live) - tally.of(Measure::Live, head));
-        i64::from(world.intent().replicas) - old.iter().sum::<i64>()
+        world.filled - old.iter().sum::<i64>()
     });
     let moved = started.max(taken_down)?;
     let available = now.of(Measure::Available, head);

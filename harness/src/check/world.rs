@@ -69,6 +69,9 @@ pub struct World<'a> {
     /// The version that every unit last had, which is what a partition keeps. Empty if there
     /// has been none that could run.
     pub(super) base_version: String,
+    /// How many of the wanted places have had a unit. A scale-out adds places that are empty,
+    /// though nothing was taken down.
+    pub(super) filled: i64,
     pub crashed: bool,
     pub held: bool,
     pub(super) refused: i64,
@@ -105,6 +108,7 @@ impl<'a> World<'a> {
             templates: Templates::default(),
             landed: true,
             base_version: String::new(),
+            filled: 0,
             crashed: false,
             held: false,
             refused: 0,
@@ -207,7 +211,13 @@ impl<'a> World<'a> {
                 .to_owned();
         }
         self.landed = false;
+        self.count_filled();
         self.read_status()
+    }
+
+    fn count_filled(&mut self) {
+        let most = self.filled.max(self.units.now.total(Measure::Live));
+        self.filled = most.min(self.intent().replicas.into());
     }
 
     fn request(&mut self, request: &Request) {
@@ -254,6 +264,7 @@ impl<'a> World<'a> {
                 let transition =
                     self.units
                         .replace(change.uid(), unit, outside, self.now, self.min_ready());
+                self.count_filled();
                 self.status_was_behind |= outside
                     && self.units.now.total(Measure::Ready) < ready
                     && self.status.ready.is_some_and(|counted| counted < ready);

@@ -79,3 +79,18 @@ fn an_update_in_place_is_a_take_down_too() {
     let verdict = story.verdict("step; step; delete a; retag b; reached");
     assert_eq!(outcome(&verdict), "batch-by-batch");
 }
+
+#[rstest]
+#[case::in_place("retag a", "pass")]
+#[case::by_deletion("delete a", "pass")]
+#[case::two_at_once("delete a; delete b", "batch-by-batch")]
+#[case::once_the_places_are_filled(
+    "create d v1; create e v1; delete a; delete b",
+    "batch-by-batch"
+)]
+fn the_empty_places_of_a_scale_out_were_not_moved(#[case] lines: &str, #[case] expected: &str) {
+    let steps = "update: {version: v2, replicas: 5, batches: [1, 4]}, until: 'true'";
+    let story = Story::new("batch-by-batch", "", steps);
+    let verdict = story.verdict(&format!("step; step; {lines}; reached"));
+    assert_eq!(outcome(&verdict), expected);
+}
