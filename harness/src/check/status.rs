@@ -117,7 +117,7 @@ impl Status {
         drifts: &[&Drift],
         updated: Option<Updated<'_>>,
     ) -> Vec<Untruth> {
-        let range = |least: Measure, most: &[Measure], version: Option<&str>| {
+        let range = |least: Measure, most: Measure, version: Option<&str>| {
             let count = |tally: &Tally, measure| {
                 version.map_or_else(|| tally.total(measure), |v| tally.of(measure, v))
             };
@@ -125,25 +125,20 @@ impl Status {
                 .iter()
                 .map(|d| count(&d.gained, least) + d.lost.doubles)
                 .sum();
-            let upper = |measure: &Measure| {
-                count(now, *measure) + drifts.iter().map(|d| count(&d.lost, *measure)).sum::<i64>()
-            };
-            (count(now, least) - gained - now.doubles).max(0)..=most.iter().map(upper).sum()
+            let missing: i64 = drifts.iter().map(|d| d.missing(most, version)).sum();
+            (count(now, least) - gained - now.doubles).max(0)..=count(now, most) + missing
         };
-        let with_lingering = |measure| range(measure, &[measure, Measure::Lingering], None);
-        let of_version = |version| range(Measure::Live, &[Measure::Present], version);
+        let ready = range(Measure::Ready, Measure::ReadyOrLingering, None);
+        let available = range(Measure::Available, Measure::AvailableOrLingering, None);
+        let of_version = |version| range(Measure::Live, Measure::Present, version);
         let updated = updated.map(|updated| match updated {
             Updated::All(version) => of_version(Some(version)),
             Updated::AtMost(version) => 0..=*of_version(Some(version)).end(),
         });
         [
             ("replicas", self.replicas, Some(of_version(None))),
-            ("ready", self.ready, Some(with_lingering(Measure::Ready))),
-            (
-                "available",
-                self.available,
-                Some(with_lingering(Measure::Available)),
-            ),
+            ("ready", self.ready, Some(ready)),
+            ("available", self.available, Some(available)),
             ("updated", self.updated, updated),
         ]
         .into_iter()

@@ -15,31 +15,35 @@ pub enum Measure {
     Ready,
     Available,
     Terminating,
-    /// Terminating and still ready. Controllers differ on whether these count as ready.
-    Lingering,
+    /// Controllers differ on whether a unit counts while it lingers: terminating, and still ready.
+    ReadyOrLingering,
+    AvailableOrLingering,
     /// Not finished, so that its containers may be running.
     Unfinished,
 }
 
 impl Measure {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Present,
         Self::Live,
         Self::Ready,
         Self::Available,
         Self::Terminating,
-        Self::Lingering,
+        Self::ReadyOrLingering,
+        Self::AvailableOrLingering,
         Self::Unfinished,
     ];
 
     pub fn includes(self, unit: &Unit) -> bool {
+        let lingers = unit.terminating && unit.ready;
         match self {
             Self::Present => true,
             Self::Live => unit.is_live(),
             Self::Ready => unit.is_live() && unit.ready,
             Self::Available => unit.available,
             Self::Terminating => unit.terminating,
-            Self::Lingering => unit.terminating && unit.ready,
+            Self::ReadyOrLingering => lingers || Self::Ready.includes(unit),
+            Self::AvailableOrLingering => lingers || unit.available,
             Self::Unfinished => !unit.finished,
         }
     }
@@ -94,7 +98,37 @@ impl Tally {
 pub struct Drift {
     pub gained: Tally,
     pub lost: Tally,
-    pub losses: Losses,
+    /// The part of `lost` that counts again at another version, so that a total has not lost it.
+    back: Tally,
+    losses: Losses,
+}
+
+impl Drift {
+    pub fn lose(&mut self, measure: Measure, unit: &Unit) {
+        self.lost.add(measure, &unit.version, 1);
+        self.losses.note(measure, unit);
+    }
+
+    pub fn regain(&mut self, measure: Measure, unit: &Unit) {
+        if let Some(loss) = self.losses.take(measure, unit) {
+            self.lost.add(measure, &loss.version, -1);
+            self.back
+                .add(measure, &loss.version, -i64::from(loss.is_back));
+        }
+        let mut own = self.losses.0.get_mut(&unit.uid).into_iter().flatten();
+        if let Some(loss) = own.find(|loss| loss.measure == measure && !loss.is_back) {
+            loss.is_back = true;
+            self.back.add(measure, &loss.version, 1);
+        }
+    }
+
+    /// How many units counted, at the version or at any, and no longer do.
+    pub fn missing(&self, measure: Measure, version: Option<&str>) -> i64 {
+        match version {
+            Some(version) => self.lost.of(measure, version),
+            None => self.lost.total(measure) - self.back.total(measure),
+        }
+    }
 }
 
 /// A unit has stopped counting in one measure.
@@ -103,6 +137,7 @@ pub struct Loss {
     pub measure: Measure,
     pub version: String,
     pub component: i64,
+    is_back: bool,
 }
 
 /// Whose each loss was, by UID, so that a unit which returns does not count twice.
@@ -115,6 +150,7 @@ impl Losses {
             measure,
             version: unit.version.clone(),
             component: unit.component,
+            is_back: false,
         });
     }
 

@@ -225,8 +225,7 @@ impl Units {
         );
         share.now.add(measure, version, -1);
         self.now.add(measure, version, -1);
-        self.drift.lost.add(measure, version, 1);
-        self.drift.losses.note(measure, unit);
+        self.drift.lose(measure, unit);
         if is_outside {
             share.lost_outside.add(measure, version, 1);
             self.lost_outside.add(measure, version, 1);
@@ -242,11 +241,8 @@ impl Units {
         share.now.add(measure, version, 1);
         self.now.add(measure, version, 1);
         self.drift.gained.add(measure, version, 1);
-        for drift in [&mut self.drift, &mut self.earlier_drift] {
-            if drift.losses.take(measure, unit).is_some() {
-                drift.lost.add(measure, version, -1);
-            }
-        }
+        self.drift.regain(measure, unit);
+        self.earlier_drift.regain(measure, unit);
         self.forget_outside_loss(measure, unit);
         if measure == Measure::Available && is_outside {
             self.fresh.insert(unit.uid.clone());

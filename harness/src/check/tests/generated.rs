@@ -179,6 +179,7 @@ impl Script {
         let ready = count(&now, |pod| pod.is_ready);
         let place = *index.get(&PLACES[..self.plan.replicas]);
         match (self.rule, choice) {
+            ("honest-status", 2) if number.is_multiple_of(2) => Some(one_too_many(entries)),
             ("honest-status", 2) => Some(near_miss(&now, number, index)),
             ("honest-status", 5..8) => Some(late_status(entries, index)),
             // No rest is owed after a write to a pod, until the status has stopped saying done.
@@ -237,6 +238,15 @@ fn late_status(entries: &[Entry], index: Index) -> String {
         })
         .collect();
     format!("status {}", index.get(&counts))
+}
+
+/// A count that only counting some unit twice can give.
+fn one_too_many(entries: &[Entry]) -> String {
+    let states = (1..=entries.len()).flat_map(|end| pods(&entries[..end]));
+    let ever_ready: BTreeSet<_> = states
+        .filter_map(|(uid, pod)| pod.is_ready.then_some(uid))
+        .collect();
+    format!("status {}", ever_ready.len() + 1)
 }
 
 /// A count that is off by one. The checker allows for the stretch before the last agreement too,

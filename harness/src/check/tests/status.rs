@@ -10,6 +10,9 @@ use super::{during_update, outcome};
 #[case::more_than_there_are("status 4", "honest-status")]
 #[case::true_a_moment_ago("unready a; status 3; status 2", "pass")]
 #[case::one_unit_twice("unready a; ready a; status 4", "honest-status")]
+#[case::one_unit_at_two_versions("retag a; ready a; status 4", "honest-status")]
+#[case::one_unit_live_and_terminating("delete a; status 4", "honest-status")]
+#[case::one_unit_at_either_version("retag a; ready a; unready a; status 3", "pass")]
 #[case::true_long_ago(
     "unready a; status 2; quiet; unready b; status 1; quiet; status 3",
     "honest-status"
