@@ -63,7 +63,7 @@ pub enum Command {
     Explore(Box<Explore>),
     /// Show what would run, and what is unsupported
     List(List),
-    /// Check scenarios and profiles for mistakes, with no cluster
+    /// Check scenarios, profiles and project files for mistakes, with no cluster
     Validate(Validate),
     /// Judge a recorded run again, with no cluster
     Check(Check),
@@ -195,7 +195,7 @@ pub struct Merge {
 
 #[derive(Debug, Args)]
 pub struct Validate {
-    /// Scenarios, profiles, or folders of them
+    /// Scenarios, profiles, project files, or folders of them
     #[arg(value_name = "FILE", required = true)]
     pub files: Vec<PathBuf>,
     /// Check the scenarios' names for writes and kinds against this profile [default: a built-in one]
