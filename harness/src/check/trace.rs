@@ -254,9 +254,8 @@ impl Tracer<'_> {
         let described = if let Effect::Unit(transition) = effect {
             let (before, after) = (transition.before.as_ref(), transition.after.as_ref());
             let unit = after.or(before);
-            moment
-                .units
-                .extend(unit.and_then(|unit| self.restyle(unit, after.is_none())));
+            let restyled = unit.and_then(|unit| self.restyle(unit, after.is_none()));
+            moment.units = restyled.into_iter().collect();
             unit.and_then(|unit| timeline::describe_unit(before, unit, change.deleted))
         } else {
             timeline::describe_object(change, old().as_deref(), self.world.rollout)

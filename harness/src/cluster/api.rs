@@ -177,12 +177,20 @@ impl Api {
         self.call(Method::GET, path, JSON, &Value::Null).await
     }
 
+    /// In pages, so that a long list is never in memory at once. A `limit` in `path` sets their size.
     pub async fn list(&self, path: &str) -> Result<Listing, ApiError> {
-        let body = self
-            .terse()
-            .exchange(Method::GET, path, JSON, &Value::Null)
-            .await?;
-        Listing::read(&body).ok_or_else(|| ApiError::NotList(path.to_owned()))
+        let (api, first) = (self.terse(), with_default(path, ("limit", "500")));
+        let (mut listing, mut page) = (Listing::default(), first.clone());
+        loop {
+            let body = api.exchange(Method::GET, &page, JSON, &Value::Null).await?;
+            let next = listing.add_page(&body);
+            let next = next.ok_or_else(|| ApiError::NotList(path.to_owned()))?;
+            if next.is_empty() {
+                return Ok(listing);
+            }
+            let token: String = form_urlencoded::byte_serialize(next.as_bytes()).collect();
+            page = format!("{first}&continue={token}");
+        }
     }
 
     pub async fn create(&self, path: &str, body: &Value) -> Result<Value, ApiError> {

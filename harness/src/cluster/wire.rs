@@ -70,6 +70,9 @@ struct List {
 struct ListMetadata {
     #[prost(string, tag = 2)]
     resource_version: String,
+    #[prost(string, tag = 3)]
+    #[serde(rename = "continue")]
+    next_page: String,
 }
 
 fn empty_if_null<'de, D: Deserializer<'de>>(items: D) -> Result<Vec<Object>, D::Error> {
@@ -140,7 +143,7 @@ pub fn gist(body: &[u8]) -> Value {
 }
 
 /// What a list says of which objects there are. As a tree, one of 5,000 pods would take 150 MB.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Listing {
     pub version: Option<u64>,
     /// By UID.
@@ -148,17 +151,17 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn read(body: &Bytes) -> Option<Self> {
+    /// Returns the token for the next page, which is empty after the last, or `None` if this is no list.
+    pub fn add_page(&mut self, body: &Bytes) -> Option<String> {
         let List { metadata, items } = if body.starts_with(MAGIC) {
             List::decode(Envelope::decode(body.slice(MAGIC.len()..)).ok()?.raw).ok()?
         } else {
             serde_json::from_slice(body).ok()?
         };
         let entry = |Object { metadata }| (metadata.uid, metadata.resource_version.parse().ok());
-        Some(Self {
-            version: metadata.resource_version.parse().ok(),
-            objects: items.into_iter().map(entry).collect(),
-        })
+        self.version = metadata.resource_version.parse().ok();
+        self.objects.extend(items.into_iter().map(entry));
+        Some(metadata.next_page)
     }
 }
 
@@ -254,7 +257,7 @@ mod tests {
     #[test]
     fn a_list_reads_alike_in_both_formats_and_nothing_else_is_one() {
         let item = json!({"metadata": {"uid": "a", "resourceVersion": "7"}});
-        let list = json!({"metadata": {"resourceVersion": "9"}, "items": [item]});
+        let list = json!({"metadata": {"resourceVersion": "9", "continue": "b"}, "items": [item]});
         let envelope = Envelope {
             raw: List::deserialize(&list).unwrap().encode_to_vec().into(),
             ..Envelope::default()
@@ -263,13 +266,14 @@ mod tests {
             list.to_string().into_bytes(),
             [MAGIC, &envelope.encode_to_vec()].concat(),
         ] {
-            let Listing { version, objects } = Listing::read(&body.into()).unwrap();
+            let mut listing = Listing::default();
+            assert_eq!(listing.add_page(&body.into()).unwrap(), "b");
             assert_eq!(
-                (version, objects),
+                (listing.version, listing.objects),
                 (Some(9), [("a".into(), Some(7))].into())
             );
         }
-        assert_eq!(Listing::read(&item.to_string().into()), None);
+        assert_eq!(Listing::default().add_page(&item.to_string().into()), None);
     }
 
     proptest! {

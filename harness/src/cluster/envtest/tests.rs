@@ -27,6 +27,7 @@ async fn a_control_plane_from_start_to_stop() {
 
     let checks = async {
         every_verb_works(&api).await;
+        a_list_in_pages_is_whole(&api).await;
         a_watch_from_now_works(&api).await;
         garbage_is_collected(&api).await;
         strangers_are_refused(&cluster).await;
@@ -84,6 +85,16 @@ async fn every_verb_works(api: &Api) {
         api.get(&path).await.unwrap_err().to_string(),
         r#"the API server answered 404 NotFound: configmaps "verbs" not found"#
     );
+}
+
+async fn a_list_in_pages_is_whole(api: &Api) {
+    for name in ["a", "b", "c"] {
+        let map = json!({ "metadata": { "name": name } });
+        api.create(MAPS, &map).await.unwrap();
+    }
+    let paged = api.list(&format!("{MAPS}?limit=2")).await.unwrap();
+    assert_eq!(paged.objects.len(), 3);
+    assert_eq!(paged.objects, api.list(MAPS).await.unwrap().objects);
 }
 
 /// Namespaces have not changed since the writes above, so their cache is behind etcd.

@@ -2,6 +2,7 @@
 //! case's timeline only when that is opened.
 
 use std::fmt::Write as _;
+use std::io::{self, BufWriter};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -37,14 +38,13 @@ pub struct Chart(Arc<str>);
 
 impl Chart {
     pub fn new(trace: &Trace) -> Self {
-        let json = serde_json::to_vec(trace).expect("a trace is plain data");
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-        let packed = std::io::Write::write_all(&mut encoder, &json).and_then(|()| encoder.finish());
-        Self(
-            STANDARD
-                .encode(packed.expect("writing to memory can't fail"))
-                .into(),
-        )
+        let pack = || -> io::Result<Vec<u8>> {
+            let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
+            serde_json::to_writer(&mut json, trace)?;
+            json.into_inner()?.finish()
+        };
+        let packed = pack().expect("plain data can be written to memory");
+        Self(STANDARD.encode(packed).into())
     }
 }
 
