@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::{Event, History};
@@ -95,8 +96,12 @@ impl Redactor {
     fn suspicion(&self) -> impl Fn(&str) -> bool {
         let signs = self.secrets.iter().map(|secret| escaped(secret));
         let signs = signs.chain([BEARER, WEB_TOKEN, "\"Secret\""].map(str::to_owned));
-        let signs: Vec<String> = signs.collect();
-        move |text| signs.iter().any(|sign| text.contains(sign))
+        let signs: Vec<_> = signs.map(|sign| Finder::new(&sign).into_owned()).collect();
+        move |text| {
+            signs
+                .iter()
+                .any(|sign| sign.find(text.as_bytes()).is_some())
+        }
     }
 
     /// Returns the events that a rule may now read otherwise, as they were, each with its index.

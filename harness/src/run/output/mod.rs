@@ -135,7 +135,7 @@ impl Output {
             format!("-{}", number + 1)
         };
         let relative = format!("{folder}/history{suffix}.jsonl");
-        let write = |file| history.write(BufWriter::new(file));
+        let write = |file| history.write(BufWriter::with_capacity(1 << 17, file));
         store_try(&self.folder.join(&relative), write, log)?;
         Ok(relative)
     }

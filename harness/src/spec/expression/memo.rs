@@ -11,12 +11,21 @@ use serde::Serialize;
 const MOST_RESULTS: usize = 256;
 /// Longer inputs seldom come again.
 const LONGEST_INPUTS: usize = 2048;
+const USUAL_INPUTS: usize = 256;
 
 /// All that one evaluation reads, spelt out, so that no two different ones can be taken for each other.
-#[derive(Default)]
 pub struct Inputs {
     text: Vec<u8>,
     is_cut_short: bool,
+}
+
+impl Default for Inputs {
+    fn default() -> Self {
+        Self {
+            text: Vec::with_capacity(USUAL_INPUTS),
+            is_cut_short: false,
+        }
+    }
 }
 
 impl Inputs {
