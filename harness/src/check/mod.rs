@@ -3,6 +3,7 @@
 mod authors;
 mod diff;
 mod done;
+mod drift;
 mod explain;
 mod facts;
 mod judge;

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::tally::{Drift, Measure, Tally};
+use super::drift::Drift;
+use super::tally::{Measure, Tally};
 use crate::spec::{EvalError, Evaluator, Expression, Profile, scope};
 
 /// A count is `None` when the profile has no reading for it.
@@ -118,15 +119,14 @@ impl Status {
         updated: Option<Updated<'_>>,
     ) -> Vec<Untruth> {
         let range = |least: Measure, most: Measure, version: Option<&str>| {
-            let count = |tally: &Tally, measure| {
-                version.map_or_else(|| tally.total(measure), |v| tally.of(measure, v))
-            };
-            let gained: i64 = drifts
+            let count =
+                |measure| version.map_or_else(|| now.total(measure), |v| now.of(measure, v));
+            let unseen: i64 = drifts
                 .iter()
-                .map(|d| count(&d.gained, least) + d.lost.doubles)
+                .map(|d| d.newcomers.count(least, version) + d.lost.doubles)
                 .sum();
             let missing: i64 = drifts.iter().map(|d| d.missing(most, version)).sum();
-            (count(now, least) - gained - now.doubles).max(0)..=count(now, most) + missing
+            (count(least) - unseen - now.doubles).max(0)..=count(most) + missing
         };
         let ready = range(Measure::Ready, Measure::ReadyOrLingering, None);
         let available = range(Measure::Available, Measure::AvailableOrLingering, None);

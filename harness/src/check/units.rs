@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::tally::{Drift, Losses, Measure, Tally};
+use super::drift::{Drift, Losses};
+use super::tally::{Measure, Tally};
 use super::unit::Unit;
 
 /// One change to one unit.
@@ -200,9 +201,12 @@ impl Units {
             }
             if let Some(unit) = old {
                 self.lose(measure, unit, *outside);
+                self.drift.newcomers.leave(measure, unit, new);
+                self.earlier_drift.newcomers.leave(measure, unit, new);
             }
             if let Some(unit) = new {
                 self.gain(measure, unit, *outside);
+                self.drift.newcomers.enter(measure, old, unit);
             }
         }
         if let Some(unit) = transition.brought_up() {

@@ -250,12 +250,14 @@ fn one_too_many(entries: &[Entry]) -> String {
 }
 
 /// A count that is off by one. The checker allows for the stretch before the last agreement too,
-/// so a unit that is never ready fills that stretch.
+/// so that is filled with changes which leave every ready unit so.
 fn near_miss(now: &Pods, number: usize, index: Index) -> String {
     let ready = count(now, |pod| pod.is_ready);
     let too_many = ready + count(now, |pod| pod.is_lingering) + 1;
     let wrong = *index.get(&[too_many, ready.checked_sub(1).unwrap_or(too_many)]);
     let agree = format!("status {ready}; quiet");
     let stretch = format!("create z{number} v2; delete z{number}; gone z{number}");
-    format!("{agree}; {stretch}; {agree}; status {wrong}")
+    let old = now.values().find(|pod| pod.is_live_and_old());
+    let in_place = old.map_or_else(String::new, |pod| format!("retag {}", pod.name));
+    format!("{agree}; {stretch}; {in_place}; {agree}; status {wrong}")
 }

@@ -21,15 +21,33 @@ fn a_count_must_have_been_true_of_late(#[case] lines: &str, #[case] expected: &s
     assert_eq!(during_update("honest-status", "", lines), expected);
 }
 
+/// Until other changes have been seen, a status may still be from before the units were made.
+const LATER: &str = "unready a; status 2; quiet";
+
+#[rstest]
+#[case::before_it_was_ready("ready a; status 2", "pass")]
+#[case::each_at_its_worst("ready a; unready b; ready b; status 1", "pass")]
+#[case::updated_in_place("retag b; status 1", "honest-status")]
+#[case::one_unit_twice("ready a; unready a; ready a; status 1", "honest-status")]
+#[case::come_and_gone("create d v2; ready d; delete d; gone d; status 1", "honest-status")]
+#[case::in_both_stretches(
+    "ready a; status 3; quiet; unready a; ready a; status 1",
+    "honest-status"
+)]
+fn a_unit_that_has_counted_all_along_is_never_left_out(
+    #[case] lines: &str,
+    #[case] expected: &str,
+) {
+    let lines = format!("{LATER}; {lines}");
+    assert_eq!(during_update("honest-status", "", &lines), expected);
+}
+
 /// Its status counts three units as updated, unless it is told `updated=N`.
 fn counting_updated(steps: &str) -> Story {
     let overlay = json!({"status": {"updated": "workload.status.?updated.orValue(3)"}});
     let steps = format!("{steps}, until: 'true'");
     Story::with_profile(&overlay, "honest-status", "", &steps)
 }
-
-/// Until other changes have been seen, a status may still be from before the units were made.
-const LATER: &str = "unready a; status 2; quiet";
 
 #[rstest]
 #[case::an_injected_container("foreign: {on: workload, field: container}", 0, "pass")]
