@@ -6,7 +6,7 @@ use super::error::{Mistake, suggest};
 use super::intent::{Action, Change, Intent};
 use super::rule::Invariant;
 use super::scenario::Scenario;
-use super::step::{Break, Keep, Step};
+use super::step::{Break, Breakage, Keep, Step};
 use super::values::Amount;
 use super::versions::Asked;
 
@@ -96,6 +96,17 @@ impl Walk<'_> {
             }
             Step::Foreign(_) if !self.intent.exists => {
                 return Err("there is no workload here; `create` it first");
+            }
+            Step::Break(Break {
+                how: Breakage::Stopped,
+                ..
+            }) if !self.intent.is_pool() => {
+                return Err(
+                    "only a node can be `stopped`; a pod can be `unready`, `failed`, `succeeded` or `deleted`",
+                );
+            }
+            Step::KeepTerminating(keep) if keep.before_restart => {
+                return Err("`beforeRestart` belongs to `keepUnready`");
             }
             Step::Foreign(foreign) => self.intent = foreign.after(&self.intent),
             Step::Remember(values) => self.saved.extend(values.keys().cloned()),

@@ -24,6 +24,8 @@ use crate::spec::feature::Feature;
     "follow it with `until: crashed`"
 )]
 #[case("  - until: crashed", 6, "no crash is to come")]
+#[case("  - break: stopped", 6, "only a node can be `stopped`")]
+#[case("  - keepTerminating: {beforeRestart: true}", 6, "`beforeRestart`")]
 #[case("  - withdraw", 6, "no update to withdraw")]
 #[case("  - apply:\n      object: {kind: Secret}", 7, "needs `apiVersion`")]
 #[case(
