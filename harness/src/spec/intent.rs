@@ -41,6 +41,14 @@ impl Action {
     pub fn name(self) -> String {
         text_of(&serde_json::json!(self))
     }
+
+    /// Whether it asks for other units than those that there are.
+    pub fn changes_template(self) -> bool {
+        matches!(
+            self,
+            Self::Update | Self::Withdraw | Self::Edit | Self::WithdrawPatch | Self::RevertPatch
+        )
+    }
 }
 
 /// A fault in a template that the workload's validation lets through and a pod's does not.

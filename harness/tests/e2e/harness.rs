@@ -132,3 +132,28 @@ fn the_kubelets_wait_for_quiet_is_not_charged_to_the_controller() {
     project.write("own/one.yaml", &format!("{SCENARIO}  - until: done\n"));
     project.run("run --profile own.yaml --suite own").exits(0);
 }
+
+#[test]
+fn a_pod_that_a_second_change_may_meet_is_younger_than_the_one_it_replaces() {
+    let project = Project::new();
+    project.write(
+        "ages.yaml",
+        "version: 1
+title: t
+strategies: [surge]
+steps:
+  - kubelet: eager
+  - create: {replicas: 1}
+  - until: done
+  - remember: {made: \"objects('Pod')[0].metadata.creationTimestamp\"}
+  - update: v2
+  - until: done
+  - expect: objects('Pod').all(pod, pod.metadata.creationTimestamp > saved.made)
+  - withdraw
+  - until: done
+",
+    );
+    project
+        .run("run --profile daemonset --suite ages.yaml --repeat 3 --jobs 1")
+        .exits(0);
+}

@@ -48,6 +48,7 @@ pub fn sample_workload(
 
 impl Lane<'_> {
     pub(super) async fn act(&mut self, action: Action, change: &Change) -> Result<(), Stop> {
+        self.let_units_age().await;
         self.journal.drain()?;
         let intent = Intent {
             sidecars: self.scenario.sidecars(),

@@ -2,6 +2,7 @@
 //! it never judges.
 
 mod actions;
+mod age;
 mod backoff;
 mod clear;
 mod commands;
