@@ -104,7 +104,7 @@ impl<'a> Cast<'a> {
     /// Returns once all are at work.
     pub async fn start(
         self,
-        results: &mut Results<'_>,
+        results: &Results<'_>,
         venue: &Venue,
         proxy: &Arc<Proxy>,
     ) -> Result<(Subject, Option<Metrics>), RunError> {
@@ -158,7 +158,6 @@ impl<'a> Cast<'a> {
             }
         };
         let mut subject = Subject { own, children };
-        results.log = subject.log();
         subject.start(None).await?;
         Ok((subject, metrics))
     }

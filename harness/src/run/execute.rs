@@ -1,77 +1,97 @@
-//! Brings up what a run needs, in order, and hands its tries to the scheduler.
+//! Brings up what a run needs, in order, and hands its tries to a company on each cluster.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
-use tokio::time::timeout_at;
-use tokio_util::task::AbortOnDropHandle;
+use futures::StreamExt;
+use futures::future::try_join_all;
+use futures::stream::FuturesUnordered;
 
 use super::cast::Cast;
+use super::company::Company;
 use super::error::RunError;
-use super::pace::Pace;
 use super::pause::pause;
 use super::plan::{Plan, Planned};
-use super::recorder::Recorder;
 use super::results::Results;
-use super::scheduler::Scheduler;
-use super::stage::{Limits, Stage};
-use super::venue::{Holdings, Place, Venue};
+use super::stage::Limits;
+use super::venue::{Holdings, Venue};
 use super::waves::Try;
-use super::{OnFailure, provenance};
+use super::{OnFailure, provenance, split};
 use crate::cluster::{Resource, ResourceError};
 use crate::controller::{self, NO_CONTROLLER_MANAGER};
-use crate::proxy::{Account, Proxy};
+use crate::proxy::Account;
 use crate::report::Outcome;
-use crate::spec::{Kind, Span};
+use crate::spec::Kind;
 
 pub const HAS_PERMISSIONS: &str = "has-permissions";
 
 pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Result<(), RunError> {
     let (settings, plan) = (results.settings, results.plan);
-    let Some(spec) = plan.profile.controller.clone() else {
+    let Some(spec) = &plan.profile.controller else {
         return Ok(());
     };
+    // A sequel's tries are not known yet.
+    let clusters = match results.sequel {
+        Some(_) => 1,
+        None => split::clusters(plan, settings),
+    };
+    let kinds = recorded_kinds(plan);
+    let venues = holdings.open(results, &kinds, clusters).await?;
+    let install = |venue| Cast::install(results, venue, spec.clone(), &kinds);
+    let casts = try_join_all(venues.iter().map(install)).await?;
+    let out = results.output.folder().to_owned();
+    results.build = provenance::identify_controller(plan, settings, casts[0].own_launch(), out);
+    holdings.make_way(&casts[0].launches()).await?;
+    let named = spec.service_account.as_ref();
+    let mut accounts = Vec::new();
+    if let Some(named) = named.filter(|_| plan.profile.site.is_proxied()) {
+        for venue in &venues {
+            let api = controller::sign_in(&venue.tenant, named).await?;
+            accounts.push(Arc::new(Account::new(named.to_string(), api)));
+        }
+    }
+    let shares = split::shares(tries(results, &venues[0]).await, clusters);
+    for (cluster, tries) in shares.iter().enumerate() {
+        // A controller of its own may delete an object, and wait for the garbage collector. The
+        // system controllers start only now, or they would not know of the new kinds for half a
+        // minute. They read every change, so a run that has no use for them is quicker without.
+        if !spec.install.is_empty()
+            || tries
+                .iter()
+                .any(|one| one.scenario.needs_system_controllers())
+        {
+            holdings
+                .start_system_controllers(cluster, &venues[cluster])
+                .await?;
+        }
+    }
     let limits = Limits {
-        jobs: settings.jobs.get(),
+        jobs: settings.jobs.get() / clusters,
         workers: spec.workers.get(),
     };
-    let named = spec
-        .service_account
-        .clone()
-        .filter(|_| plan.profile.site.is_proxied());
-    let kinds = recorded_kinds(plan);
-    // A controller of its own may delete an object, and wait for the garbage collector.
-    let may_collect_garbage = !spec.install.is_empty();
-    let venue = holdings.open(results, &kinds).await?;
-    let cast = Cast::install(results, &venue, spec, &kinds).await?;
-    let out = results.output.folder().to_owned();
-    results.build = provenance::identify_controller(plan, settings, cast.own_launch(), out);
-    holdings.make_way(&cast.launches()).await?;
-    let mut account = None;
-    if let Some(named) = named {
-        let api = controller::sign_in(&venue.tenant, &named).await?;
-        account = Some(Arc::new(Account::new(named.to_string(), api)));
-    }
-    let tries = tries(results, &venue).await;
-    // They start only now, or they would not know of the new kinds for half a minute. They read
-    // every change, so a run that has no use for them is quicker without.
-    if may_collect_garbage
-        || tries
-            .iter()
-            .any(|one| one.scenario.needs_system_controllers())
-    {
-        holdings.start_system_controllers(&venue).await?;
-    }
+    let playing = async {
+        let parts = casts.into_iter().zip(shares).enumerate();
+        let starts =
+            parts
+                .filter(|(_, (_, tries))| !tries.is_empty())
+                .map(|(at, (cast, tries))| {
+                    let account = accounts.get(at).cloned();
+                    Company::start(results, &venues[at], (cast, account), tries, limits)
+                });
+        // Copies that can't coexist fail here, and never in a restart that they would be blamed for.
+        let companies = try_join_all(starts).await;
+        play(results, companies.map_err(|error| error.among(clusters))?).await
+    };
     let outcome = tokio::select! {
         biased;
         error = holdings.died() => Err(error),
-        () = denied(account.as_deref()) => Ok(()),
-        outcome = play(results, &venue, cast, account.clone(), tries, limits) => outcome,
+        () = denied(&accounts) => Ok(()),
+        outcome = playing => outcome,
     };
     // Whatever else went wrong may have come of this.
-    if let Some(complaint) = account.and_then(|account| account.complaint()) {
+    if let Some(complaint) = accounts.iter().find_map(|account| account.complaint()) {
         results.problem(Outcome::Failed, HAS_PERMISSIONS, complaint);
     }
     outcome
@@ -87,12 +107,12 @@ fn recorded_kinds(plan: &Plan) -> BTreeSet<Kind> {
 }
 
 /// Resolves soon after RBAC first denies the controller something.
-async fn denied(account: Option<&Account>) {
+async fn denied(accounts: &[Arc<Account>]) {
     /// A controller opens its watches all at once, and one run should name all that it lacks there.
     const GATHERING: Duration = Duration::from_millis(300);
-    match account {
-        Some(account) => account.is_denied().await,
-        None => std::future::pending().await,
+    let mut denials: FuturesUnordered<_> = accounts.iter().map(|one| one.is_denied()).collect();
+    if denials.next().await.is_none() {
+        std::future::pending::<()>().await;
     }
     tokio::time::sleep(GATHERING).await;
 }
@@ -150,71 +170,21 @@ async fn tries(results: &mut Results<'_>, venue: &Venue) -> Vec<Try> {
     tries
 }
 
-async fn play(
-    results: &mut Results<'_>,
-    venue: &Venue,
-    cast: Cast<'_>,
-    account: Option<Arc<Account>>,
-    tries: Vec<Try>,
-    limits: Limits,
-) -> Result<(), RunError> {
-    let (profile, settings, api) = (&results.plan.profile, results.settings, &venue.tenant.api);
-    let Some(rollout) = tries.first().map(|one| &one.rollout) else {
+async fn play(results: &mut Results<'_>, companies: Vec<Company>) -> Result<(), RunError> {
+    if companies.is_empty() {
         return Ok(());
-    };
-    let mut kinds = rollout.kinds();
-    kinds.extend(tries.iter().flat_map(|one| one.scenario.kinds()));
-    let (failures, mut failed) = mpsc::unbounded_channel();
-    let recorder = Recorder::start(api, kinds, &results.redactor, &failures).await?;
-    let confinement =
-        matches!(settings.place, Place::Existing(_)).then(|| Arc::clone(&venue.tenant));
-    let proxy = Arc::new(Proxy::start(api.clone(), account, confinement).await?);
-    let mut timing = profile.timing.scaled(settings.timeout_scale);
-    timing.deadline = settings.deadline.map_or(timing.deadline, Span);
-    let pace = Arc::new(Pace::new(timing));
-    let mut watchdog =
-        AbortOnDropHandle::new(tokio::spawn(Arc::clone(&pace).keep_watch(api.clone())));
-    let ports = cast.own_launch().ports();
-    let (subject, metrics) = cast.start(results, venue, &proxy).await?;
-
+    }
+    let plan = results.plan;
     results.observer.note(&format!(
         "Running {} scenarios on {}",
-        results.plan.pending().count(),
-        profile.name
+        plan.pending().count(),
+        plan.profile.name
     ));
-    let stage = Stage::new(
-        venue,
-        proxy,
-        recorder,
-        pace,
-        settings,
-        (metrics, ports),
-        limits,
-    );
-    let (stage, stop) = (Arc::new(stage), results.stop.clone());
-    let has_sequel = results.sequel.is_some();
-    let last_moment = results
-        .sequel
-        .as_ref()
-        .and_then(|sequel| sequel.last_moment());
-    let mut scheduler = Scheduler::new(Arc::clone(&stage), subject, results);
-    let playing = async {
-        scheduler.run(tries, limits, false).await?;
-        let sequel = scheduler.run(Vec::new(), limits, true);
-        match last_moment {
-            _ if !has_sequel => Ok(()),
-            Some(moment) => timeout_at(moment, sequel).await.unwrap_or(Ok(())),
-            None => sequel.await,
-        }
-    };
-    tokio::select! {
-        Some(error) = failed.recv() => return Err(error.into()),
-        Ok(silence) = &mut watchdog => return Err(RunError::Other(silence)),
-        outcome = stop.run_until_cancelled(playing) => outcome.unwrap_or(Ok(()))?,
-    }
-    let _controller = scheduler.give_up().await;
-    if settings.on_failure == OnFailure::Pause {
-        pause(results, &stage).await?;
+    let shared = RefCell::new(results);
+    let played = try_join_all(companies.into_iter().map(|one| one.play(&shared))).await?;
+    let (results, (stage, _controller)) = (shared.into_inner(), &played[0]);
+    if results.settings.on_failure == OnFailure::Pause {
+        pause(results, stage).await?;
     }
     Ok(())
 }

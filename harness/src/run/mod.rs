@@ -4,6 +4,7 @@
 mod cast;
 pub mod catalog;
 pub mod command;
+mod company;
 mod error;
 mod executables;
 mod execute;
@@ -21,6 +22,7 @@ mod results;
 mod scheduler;
 mod selection;
 mod sequel;
+mod split;
 mod stage;
 mod venue;
 mod waves;
@@ -129,7 +131,6 @@ pub async fn run_with<'a>(
         output,
         observer,
         redactor: Arc::default(),
-        log: Arc::default(),
         build: None,
         stop: CancellationToken::new(),
         failed_lane: None,

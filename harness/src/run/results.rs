@@ -35,7 +35,6 @@ pub struct Results<'a> {
     pub output: &'a Output,
     pub observer: &'a dyn Observer,
     pub redactor: Arc<Mutex<Redactor>>,
-    pub log: Arc<Log>,
     pub build: Option<JoinHandle<Build>>,
     /// Cancelled at the first failure, if the run is to end there, and when the disk is full.
     pub stop: CancellationToken,
@@ -43,16 +42,16 @@ pub struct Results<'a> {
     pub sequel: Option<&'a mut dyn Sequel>,
 }
 
-impl Director for Results<'_> {
+impl Director for &mut Results<'_> {
     fn more(&mut self) -> Vec<Try> {
         let more = self.sequel.iter_mut().flat_map(|sequel| sequel.more());
         more.map(Try::from).collect()
     }
 
-    fn take(&mut self, progress: Progress) {
+    fn take(&mut self, progress: Progress, log: &Log) {
         match progress {
-            Progress::Finished(one, finished) if one.is_extra => self.pass_on(&one, *finished),
-            Progress::Finished(one, finished) => self.add(&one, *finished),
+            Progress::Finished(one, finished) if one.is_extra => self.pass_on(&one, *finished, log),
+            Progress::Finished(one, finished) => self.add(&one, *finished, log),
             Progress::Exited {
                 exit,
                 is_known,
@@ -62,7 +61,7 @@ impl Director for Results<'_> {
                 *number += 1;
                 let folder = format!("exit-{number}");
                 if !is_known {
-                    self.add_exit(&exit, &folder, in_flight);
+                    self.add_exit(&exit, &folder, in_flight, log);
                 }
             }
         }
@@ -78,10 +77,10 @@ impl Results<'_> {
     }
 
     /// A race may not come again when its scenario runs singly, and then this is all the evidence.
-    fn add_exit(&mut self, exit: &Exit, folder: &str, in_flight: Vec<(Try, Finished)>) {
+    fn add_exit(&mut self, exit: &Exit, folder: &str, in_flight: Vec<(Try, Finished)>, log: &Log) {
         let planned = in_flight.into_iter().filter(|(one, _)| !one.is_extra);
         let store = |(one, finished): (Try, Finished)| {
-            let Evidence { history, log } = self.evidence(finished);
+            let Evidence { history, log } = self.evidence(finished, log);
             let folder = format!("{}/{folder}", self.plan.cases[one.case].folder);
             self.output.write_try(&folder, one.number, &history, &log)
         };
@@ -120,6 +119,7 @@ impl Results<'_> {
             mut history,
             started,
         }: Finished,
+        whole_log: &Log,
     ) -> Evidence {
         let [own, any] = [history.header.lane.as_str(), LANE_PREFIX].map(Finder::new);
         let concerns_lane =
@@ -131,7 +131,7 @@ impl Results<'_> {
             room.update(|left| left.saturating_sub(if is_kept { line.len() } else { 0 }));
             is_kept
         };
-        for (at, line) in self.log.since(started, MOST_LOG_LINES, fits) {
+        for (at, line) in whole_log.since(started, MOST_LOG_LINES, fits) {
             let _ = writeln!(log, "{:.3}s {line}", (at - started).as_secs_f64());
         }
         // A copy, so that the recorder never waits for a history to be masked.
@@ -145,17 +145,17 @@ impl Results<'_> {
         Evidence { history, log }
     }
 
-    fn pass_on(&mut self, one: &Try, finished: Finished) {
+    fn pass_on(&mut self, one: &Try, finished: Finished, log: &Log) {
         let History { header, entries } = &finished.history;
         let verdict = judge(&one.scenario, &one.rollout, header, entries);
-        let evidence = (verdict != Verdict::Passed).then(|| self.evidence(finished));
+        let evidence = (verdict != Verdict::Passed).then(|| self.evidence(finished, log));
         if let Some(sequel) = &mut self.sequel {
             sequel.ended(one.case, &verdict, evidence);
         }
     }
 
-    fn add(&mut self, one: &Try, finished: Finished) {
-        let Evidence { history, log } = self.evidence(finished);
+    fn add(&mut self, one: &Try, finished: Finished, log: &Log) {
+        let Evidence { history, log } = self.evidence(finished, log);
         let planned = &self.plan.cases[one.case];
         let attempt = match self
             .output

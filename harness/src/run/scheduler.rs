@@ -1,5 +1,6 @@
 //! Runs waves of lanes, and disrupts the controller once for all the lanes of a wave.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use super::lane::{self, Arrival, Ending, Finished, Link};
 use super::stage::{Limits, Stage};
 use super::waves::{Try, Wave, waves};
 use crate::check::{Verdict, check};
-use crate::controller::{ControllerError, Exit, Subject};
+use crate::controller::{ControllerError, Exit, Log, Subject};
 use crate::history::Actor;
 use crate::proxy::{self, Impairment};
 use crate::spec::{Disruption, Signal};
@@ -19,7 +20,8 @@ use crate::spec::{Disruption, Signal};
 pub struct Scheduler<'a> {
     stage: Arc<Stage>,
     controller: Subject,
-    director: &'a mut dyn Director,
+    /// The scheduler of a second cluster has the same.
+    director: &'a RefCell<dyn Director + 'a>,
     /// Each lane that still waits for a job holds a copy.
     queued: Arc<()>,
     lanes: JoinSet<(Try, Ending)>,
@@ -36,7 +38,8 @@ pub struct Scheduler<'a> {
 }
 
 pub trait Director {
-    fn take(&mut self, progress: Progress);
+    /// `log` is that of the controller which the lanes ran against.
+    fn take(&mut self, progress: Progress, log: &Log);
     /// Further tries, if there are any just now.
     fn more(&mut self) -> Vec<Try>;
 }
@@ -59,7 +62,11 @@ enum Break {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(stage: Arc<Stage>, controller: Subject, director: &'a mut dyn Director) -> Self {
+    pub fn new(
+        stage: Arc<Stage>,
+        controller: Subject,
+        director: &'a RefCell<dyn Director + 'a>,
+    ) -> Self {
         Self {
             stage,
             controller,
@@ -132,13 +139,18 @@ impl<'a> Scheduler<'a> {
         self.until(|scheduler| scheduler.lanes.len() <= limits.jobs)
             .await?;
         loop {
-            let (more, running) = (self.director.more(), self.lanes.len());
+            let (more, running) = (self.director.borrow_mut().more(), self.lanes.len());
             if !more.is_empty() || running == 0 {
                 return Ok(more);
             }
             self.until(|scheduler| scheduler.lanes.len() < running)
                 .await?;
         }
+    }
+
+    fn tell(&self, progress: Progress) {
+        let log = self.controller.log();
+        self.director.borrow_mut().take(progress, &log);
     }
 
     /// Ends the lanes where they stand, and leaves the controller as it is.
@@ -269,7 +281,7 @@ impl<'a> Scheduler<'a> {
                 Some(arrival) = self.arrivals.1.recv() => self.waiting.push(arrival),
                 Some(joined) = self.lanes.join_next() => {
                     if let (one, Ending::Finished(finished)) = resume(joined) {
-                        self.director.take(Progress::Finished(one, finished));
+                        self.tell(Progress::Finished(one, finished));
                     }
                 }
             }
@@ -290,11 +302,11 @@ impl<'a> Scheduler<'a> {
         while let Some(joined) = self.lanes.join_next().await {
             match resume(joined) {
                 (one, Ending::Finished(finished)) => {
-                    self.director.take(Progress::Finished(one, finished));
+                    self.tell(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(finished)) if is_conclusive => {
                     is_known = one.may_exit();
-                    self.director.take(Progress::Finished(
+                    self.tell(Progress::Finished(
                         one,
                         Box::new(finished.blamed_for(&exit)),
                     ));
@@ -303,7 +315,7 @@ impl<'a> Scheduler<'a> {
                 (one, Ending::Halted(finished))
                     if matches!(check(&finished.history), Verdict::Failed(_)) =>
                 {
-                    self.director.take(Progress::Finished(one, finished));
+                    self.tell(Progress::Finished(one, finished));
                 }
                 (one, Ending::Halted(finished)) => in_flight.push((one, finished.cut_short())),
                 (one, Ending::NotStarted) => unstarted.push(one),
@@ -312,7 +324,7 @@ impl<'a> Scheduler<'a> {
         self.waiting.clear();
         while self.arrivals.1.try_recv().is_ok() {}
         let suspects = in_flight.iter().map(|(one, _)| one.clone()).collect();
-        self.director.take(Progress::Exited {
+        self.tell(Progress::Exited {
             exit,
             is_known,
             in_flight,

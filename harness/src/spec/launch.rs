@@ -32,6 +32,9 @@ pub struct Controller {
     /// Workloads at rest cost it so much that those of finished scenarios are deleted too.
     #[serde(default)]
     pub remove_finished: bool,
+    /// It has no fixed port or file, so a long run may start a second copy on a second cluster.
+    #[serde(default)]
+    pub coexists: bool,
     #[serde(default)]
     pub children: Vec<Child>,
     /// The controllers of kube-controller-manager whose work it does.

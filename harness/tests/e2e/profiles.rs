@@ -15,7 +15,7 @@ use crate::support::{Project, in_repository};
 fn passes_all_but_its_known_failures(#[case] profile: &str) {
     let project = Project::with_whole_machine();
     let ran = project.run(&format!("run --profile {profile}"));
-    ran.exits(0);
+    ran.exits(0).says(", twice");
     assert!(
         !ran.text.contains("notice:"),
         "a known failure passed:\n{}",

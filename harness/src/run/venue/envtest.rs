@@ -1,10 +1,12 @@
-//! A control plane that is the run's alone.
+//! Control planes that are the run's alone.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use futures::future::OptionFuture;
+use futures::StreamExt;
+use futures::future::try_join_all;
+use futures::stream::FuturesUnordered;
 
 use super::{Holdings, Venue};
 use crate::cluster::{Envtest, Job, Watching, find_binaries};
@@ -18,11 +20,12 @@ use crate::spec::{Definition, Kind};
 use crate::tenant::{Fleet, Tenant};
 
 impl Holdings {
-    pub(super) async fn start_envtest(
+    pub(super) async fn start_envtests(
         &mut self,
         results: &mut Results<'_>,
         recorded: &BTreeSet<Kind>,
-    ) -> Result<Venue, RunError> {
+        clusters: usize,
+    ) -> Result<Vec<Venue>, RunError> {
         let (observer, settings) = (results.observer, results.settings);
         let controller_container = match &settings.controller_image {
             Some(image) => {
@@ -39,21 +42,27 @@ impl Holdings {
             .controller_manager(&binaries, observer)
             .await?;
         results.report.kubernetes = Some(binaries.version.to_string());
-        observer.note(&format!("Starting Kubernetes {}", binaries.version));
-        let started = Envtest::start(&binaries, watching(settings, recorded)).await?;
-        let api = self.envtest.insert(started).api().clone();
-        Ok(Venue {
-            tenant: Arc::new(Tenant::new(api, None)),
-            controller_manager,
+        let twice = if clusters > 1 { ", twice" } else { "" };
+        observer.note(&format!("Starting Kubernetes {}{twice}", binaries.version));
+        let start = |_| Envtest::start(&binaries, watching(settings, recorded));
+        self.envtests = try_join_all((0..clusters).map(start)).await?;
+        let venue = |envtest: &Envtest| Venue {
+            tenant: Arc::new(Tenant::new(envtest.api().clone(), None)),
+            controller_manager: controller_manager.clone(),
             fleet: Fleet::default(),
             controller_image: None,
-            controller_container,
-        })
+            controller_container: controller_container.clone(),
+        };
+        Ok(self.envtests.iter().map(venue).collect())
     }
 
     /// Those of envtest. A real cluster has its own.
-    pub async fn start_system_controllers(&mut self, venue: &Venue) -> Result<(), RunError> {
-        match (&mut self.envtest, &venue.controller_manager) {
+    pub async fn start_system_controllers(
+        &mut self,
+        cluster: usize,
+        venue: &Venue,
+    ) -> Result<(), RunError> {
+        match (self.envtests.get_mut(cluster), &venue.controller_manager) {
             (Some(envtest), Some(image @ Executable::Image(..))) => {
                 let job = |path: &Path| {
                     Ok(Job {
@@ -62,7 +71,8 @@ impl Holdings {
                     })
                 };
                 let kubeconfig = envtest.kubeconfig()?;
-                self.system = Some(image.start(Actor::Child, &kubeconfig, job, drop).await?);
+                self.systems
+                    .push(image.start(Actor::Child, &kubeconfig, job, drop).await?);
             }
             (Some(envtest), _) => envtest.start_system_controllers()?,
             (None, _) => {}
@@ -72,11 +82,11 @@ impl Holdings {
 
     /// Resolves if a program of our own control plane exits. The recorder notices any other's end.
     pub async fn died(&self) -> RunError {
-        let envtest = OptionFuture::from(self.envtest.as_ref().map(Envtest::died));
-        let system = OptionFuture::from(self.system.as_ref().map(Instance::exited));
+        let mut envtests: FuturesUnordered<_> = self.envtests.iter().map(Envtest::died).collect();
+        let mut systems: FuturesUnordered<_> = self.systems.iter().map(Instance::exited).collect();
         tokio::select! {
-            Some(error) = envtest => error.into(),
-            Some(Ok(status) | Err(status)) = system => RunError::Other(format!("the container of kube-controller-manager stopped unexpectedly ({status})")),
+            Some(error) = envtests.next() => error.into(),
+            Some(Ok(status) | Err(status)) = systems.next() => RunError::Other(format!("the container of kube-controller-manager stopped unexpectedly ({status})")),
             else => std::future::pending().await,
         }
     }

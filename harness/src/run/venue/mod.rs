@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
+
 use self::kind::export_logs;
 use super::error::RunError;
 use super::executables::Executables;
@@ -44,35 +46,35 @@ pub struct Venue {
 /// What must be given back, also when the run is cut short at any moment.
 #[derive(Default)]
 pub struct Holdings {
-    envtest: Option<Envtest>,
+    envtests: Vec<Envtest>,
     /// envtest's system controllers, where those run in a container.
-    system: Option<Instance>,
+    systems: Vec<Instance>,
     executables: Executables,
     kind: Option<KindCluster>,
     tenant: Option<Arc<Tenant>>,
 }
 
 impl Holdings {
+    /// Only envtest can give several `clusters`.
     pub async fn open(
         &mut self,
         results: &mut Results<'_>,
         recorded: &BTreeSet<Kind>,
-    ) -> Result<Venue, RunError> {
-        match &results.settings.place {
-            Place::Envtest => self.start_envtest(results, recorded).await,
-            Place::Kind(options) => self.start_kind(results, options).await,
-            Place::Existing(context) => self.enter(results, context, recorded).await,
-        }
+        clusters: usize,
+    ) -> Result<Vec<Venue>, RunError> {
+        Ok(match &results.settings.place {
+            Place::Envtest => self.start_envtests(results, recorded, clusters).await?,
+            Place::Kind(options) => vec![self.start_kind(results, options).await?],
+            Place::Existing(context) => vec![self.enter(results, context, recorded).await?],
+        })
     }
 
     pub async fn give_back(self, results: &mut Results<'_>) {
-        if let Some(system) = self.system {
+        for system in self.systems {
             system.stop(Duration::ZERO).await;
         }
         self.executables.remove_containers().await;
-        if let Some(envtest) = self.envtest {
-            envtest.stop().await;
-        }
+        join_all(self.envtests.into_iter().map(Envtest::stop)).await;
         if let Some(kind) = &self.kind {
             export_logs(kind, results).await;
         }
