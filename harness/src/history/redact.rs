@@ -274,7 +274,8 @@ mod tests {
         let object = json!({"metadata": {"name": "a"}, "note": r#"{"pass": "say \"when\""}"#});
         let entry =
             json!({"ms": 0, "rv": 0, "event": {"change": {"kind": "Pod", "object": object}}});
-        let mut history = History::read(&format!("{header}\n{entry}\n{{\"entries\": 1}}")).unwrap();
+        let mut history =
+            History::read(format!("{header}\n{entry}\n{{\"entries\": 1}}").as_bytes()).unwrap();
         let (mut redactor, mut written) = (Redactor::default(), Vec::new());
         redactor.learn(r#"say "when""#);
         assert_eq!(redactor.history(&mut history).len(), 1);

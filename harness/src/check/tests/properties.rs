@@ -79,7 +79,7 @@ fn a_history_has_the_same_verdict_once_written_and_read_back() {
         let history = script.shuffled(&script.history().0);
         let verdict = check(&history);
         prop_assert_eq!(
-            &check(&History::read(&written(&history)).unwrap()),
+            &check(&History::read(written(&history).as_bytes()).unwrap()),
             &verdict
         );
         Ok(outcome(&verdict) != "pass")
@@ -109,7 +109,7 @@ fn a_pod_with_a_field_of_the_wrong_type_gives_no_verdict(
     last.unwrap()
         .object
         .edit(|pod| *pod.pointer_mut(field).unwrap() = wrong);
-    let read_back = History::read(&written(&history)).unwrap();
+    let read_back = History::read(written(&history).as_bytes()).unwrap();
     for damaged in [history, read_back] {
         let verdict = check(&damaged);
         assert_eq!(outcome(&verdict), "!no-verdict");
@@ -125,7 +125,7 @@ proptest! {
 
     #[test]
     fn a_damaged_history_is_refused_or_judged_without_a_panic(text in crate::testing::damaged(&[&written(&reckless(&[(0, true), (1, true)]).0)])) {
-        if let Ok(history) = History::read(&text) {
+        if let Ok(history) = History::read(text.as_bytes()) {
             prop_assert_eq!(crate::check::review(&history).0, check(&history));
         }
     }
@@ -134,11 +134,11 @@ proptest! {
     fn a_history_opens_whole_or_not_at_all(choices in choices(), cut in any::<prop::sample::Index>()) {
         let (history, _) = reckless(&choices);
         let text = written(&history);
-        prop_assert_eq!(&History::read(&text).unwrap(), &history);
-        let refusal = History::read(&text[..cut.index(text.len() - 1)]).unwrap_err();
+        prop_assert_eq!(&History::read(text.as_bytes()).unwrap(), &history);
+        let refusal = History::read(&text.as_bytes()[..cut.index(text.len() - 1)]).unwrap_err();
         prop_assert!(refusal.to_string().contains("cut short"), "{refusal}");
         let mut lines: Vec<&str> = text.lines().collect();
         lines.remove(cut.index(lines.len()));
-        prop_assert!(History::read(&lines.join("\n")).is_err());
+        prop_assert!(History::read(lines.join("\n").as_bytes()).is_err());
     }
 }

@@ -53,12 +53,12 @@ pub fn read_current_report(folder: &Path) -> Result<Report, OutputError> {
 
 /// A history, and the controller's log beside it.
 pub fn read_try(path: &Path) -> Result<(History, String), OutputError> {
-    let bytes = fs::read(path).map_err(reading(path))?;
-    // It may have been cut short within a character.
-    let text = std::str::from_utf8(&bytes).unwrap_or_default();
-    let history = History::read(text).map_err(|source| OutputError::History {
-        path: path.to_owned(),
-        source,
+    let file = fs::File::open(path).map_err(reading(path))?;
+    let history = History::read(io::BufReader::with_capacity(1 << 17, file)).map_err(|source| {
+        OutputError::History {
+            path: path.to_owned(),
+            source,
+        }
     })?;
     Ok((history, read(&log_path(path)).unwrap_or_default()))
 }
