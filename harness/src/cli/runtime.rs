@@ -1,6 +1,9 @@
 //! Runs a command's asynchronous work, and listens for the signals that end it.
 
-use tokio::runtime::Runtime;
+use std::num::NonZeroUsize;
+use std::thread::available_parallelism;
+
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::process::{ignores_hangups, schedule_in_batches};
@@ -8,7 +11,13 @@ use crate::process::{ignores_hangups, schedule_in_batches};
 /// No task outlives this, and so no process that one owns.
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     schedule_in_batches();
-    let runtime = Runtime::new().expect("the system has threads to spare");
+    // Most of the CPU goes to the cluster, and more threads would only wake one another.
+    let cores = available_parallelism().map_or(1, NonZeroUsize::get);
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(cores.div_ceil(2))
+        .enable_all()
+        .build()
+        .expect("the system has threads to spare");
     runtime.block_on(work)
 }
 

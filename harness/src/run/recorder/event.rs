@@ -3,8 +3,8 @@
 use std::fmt;
 
 use serde::Deserializer;
-use serde::de::{DeserializeSeed, MapAccess, Visitor};
-use serde_json::{Map, Value};
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 
 use crate::history::Managers;
 
@@ -17,16 +17,16 @@ pub struct WatchEvent {
 
 impl WatchEvent {
     pub fn read(line: &[u8]) -> serde_json::Result<Self> {
-        let mut managers = None;
+        let mut reading = Reading::default();
         let rest = Without {
             path: &["object", "metadata", "managedFields"],
-            taken: &mut managers,
+            reading: &mut reading,
         };
-        let mut event = rest.deserialize(&mut serde_json::Deserializer::from_slice(line))?;
+        let mut event = serde_json::Deserializer::from_slice(line).deserialize_map(rest)?;
         Ok(Self {
             kind: event["type"].take(),
             object: event["object"].take(),
-            managers,
+            managers: reading.taken,
         })
     }
 
@@ -43,44 +43,72 @@ impl WatchEvent {
     }
 }
 
-/// Reads a map, and sets aside the field at `path`.
+/// Reads a value, and sets aside the field at `path`, if that is not empty.
 struct Without<'a> {
     path: &'a [&'a str],
-    taken: &'a mut Option<Managers>,
+    reading: &'a mut Reading,
+}
+
+#[derive(Default)]
+struct Reading {
+    taken: Option<Managers>,
+    /// The fields of the maps that are open. A map that is made at its final size costs far less.
+    fields: Vec<(String, Value)>,
 }
 
 impl<'de> DeserializeSeed<'de> for Without<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_map(self)
+        deserializer.deserialize_any(self)
     }
+}
+
+macro_rules! visit_as_they_are {
+    ($($method:ident: $scalar:ty),*) => {$(
+        fn $method<E>(self, scalar: $scalar) -> Result<Value, E> {
+            Ok(scalar.into())
+        }
+    )*};
 }
 
 impl<'de> Visitor<'de> for Without<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
+        f.write_str("JSON")
+    }
+
+    visit_as_they_are!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
+        let (reading, mut items) = (self.reading, Vec::new());
+        while let Some(item) = list.next_element_seed(Without { path: &[], reading })? {
+            items.push(item);
+        }
+        Ok(items.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let mut fields = Map::new();
+        let reading = self.reading;
+        let start = reading.fields.len();
         while let Some(key) = map.next_key::<String>()? {
-            let value = match self.path {
+            let path = match self.path {
                 [last] if key == *last => {
-                    *self.taken = map.next_value()?;
+                    reading.taken = map.next_value()?;
                     continue;
                 }
-                [first, path @ ..] if key == *first => {
-                    let taken = &mut *self.taken;
-                    map.next_value_seed(Without { path, taken })?
-                }
-                _ => map.next_value()?,
+                [first, rest @ ..] if key == *first => rest,
+                _ => &[],
             };
-            fields.insert(key, value);
+            let value = map.next_value_seed(Without { path, reading })?;
+            reading.fields.push((key, value));
         }
-        Ok(fields.into())
+        Ok(reading.fields.drain(start..).collect())
     }
 }
 
@@ -92,7 +120,8 @@ mod tests {
 
     #[test]
     fn only_the_objects_own_managers_are_set_aside() {
-        let embedded = json!({"metadata": {"managedFields": [1]}});
+        let scalars = json!([null, true, -1, u64::MAX, 0.5, "é\n", {}, [{"a": []}]]);
+        let embedded = json!({"metadata": {"managedFields": scalars}});
         let object = json!({"data": embedded, "metadata": {"managedFields": [2], "name": "a"}});
         let line = json!({"type": "ADDED", "object": object}).to_string();
         let event = WatchEvent::read(line.as_bytes()).unwrap();
