@@ -30,13 +30,15 @@ def loaded() -> Iterator[None]:
 
 def false_alarms(programs: Programs) -> None:
     seeds = count(1)
-    for label, load in ("idle", nullcontext), ("loaded", loaded):
+    # Scenarios play fastest when few run at once, as in a focused run.
+    rounds = ("idle", nullcontext, TRIES / 2, []), ("loaded", loaded, TRIES / 2, []), ("few jobs", nullcontext, 1000, ["--jobs", "4"])
+    for label, load, fewest, flags in rounds:
         outcomes: Counter[str] = Counter()
         names = cycle(BUILT_IN)
-        while outcomes.total() < TRIES / 2:
+        while outcomes.total() < fewest:
             name = next(names)
             with load():
-                ran = whole_run(programs, name, "--seed", str(next(seeds)))
+                ran = whole_run(programs, name, "--seed", str(next(seeds)), *flags)
                 ran.until_end()
             code = ran.wait()
             if label == "idle":
