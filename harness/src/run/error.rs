@@ -31,23 +31,10 @@ pub enum RunError {
     Recorder(#[from] RecorderError),
     #[error(transparent)]
     Controller(#[from] ControllerError),
-    #[error(
-        "{0}\nTwo copies of it were to run, each on its own cluster. If they can't share a machine, \
-         set `controller.coexists` to false."
-    )]
+    #[error("only one of two copies of the controller started: {0}")]
     Copy(ControllerError),
     #[error("the profile's `workload` is wrong: {0}")]
     Workload(#[from] EvalError),
     #[error("{0}")]
     Other(String),
-}
-
-impl RunError {
-    /// For an error in starting so many copies of the controller.
-    pub fn among(self, copies: usize) -> Self {
-        match self {
-            Self::Controller(error) if copies > 1 => Self::Copy(error),
-            other => other,
-        }
-    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use futures::stream::FuturesUnordered;
 
 use super::cast::Cast;
@@ -28,14 +28,32 @@ use crate::spec::Kind;
 pub const HAS_PERMISSIONS: &str = "has-permissions";
 
 pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Result<(), RunError> {
-    let (settings, plan) = (results.settings, results.plan);
-    let Some(spec) = &plan.profile.controller else {
-        return Ok(());
-    };
     // A sequel's tries are not known yet.
     let clusters = match results.sequel {
         Some(_) => 1,
-        None => split::clusters(plan, settings),
+        None => split::clusters(results.plan, results.settings),
+    };
+    match execute_on(clusters, results, holdings).await {
+        // Nothing has been played yet.
+        Err(error @ RunError::Copy(_)) => {
+            results.observer.note(&format!(
+                "warning: {error}\nOne copy runs instead. Set `controller.coexists` to false to start so."
+            ));
+            std::mem::take(holdings).give_back(results).await;
+            execute_on(1, results, holdings).await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn execute_on(
+    clusters: usize,
+    results: &mut Results<'_>,
+    holdings: &mut Holdings,
+) -> Result<(), RunError> {
+    let (settings, plan) = (results.settings, results.plan);
+    let Some(spec) = &plan.profile.controller else {
+        return Ok(());
     };
     let kinds = recorded_kinds(plan);
     let venues = holdings.open(results, &kinds, clusters).await?;
@@ -81,8 +99,8 @@ pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Resu
                     Company::start(results, &venues[at], (cast, account), tries, limits)
                 });
         // Copies that can't coexist fail here, and never in a restart that they would be blamed for.
-        let companies = try_join_all(starts).await;
-        play(results, companies.map_err(|error| error.among(clusters))?).await
+        let companies = all_started(join_all(starts).await)?;
+        play(results, companies).await
     };
     let outcome = tokio::select! {
         biased;
@@ -95,6 +113,15 @@ pub async fn execute(results: &mut Results<'_>, holdings: &mut Holdings) -> Resu
         results.problem(Outcome::Failed, HAS_PERMISSIONS, complaint);
     }
     outcome
+}
+
+fn all_started(starts: Vec<Result<Company, RunError>>) -> Result<Vec<Company>, RunError> {
+    let can_start = starts.iter().any(Result::is_ok);
+    let companies: Result<_, _> = starts.into_iter().collect();
+    companies.map_err(|error| match error {
+        RunError::Controller(error) if can_start => RunError::Copy(error),
+        other => other,
+    })
 }
 
 fn recorded_kinds(plan: &Plan) -> BTreeSet<Kind> {

@@ -2,6 +2,10 @@
 //!
 //! No lane may run beside another's crash or watch fault, and the cores would idle through those.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use super::plan::Plan;
 use super::venue::Place;
 use super::waves::Try;
@@ -14,12 +18,26 @@ pub fn clusters(plan: &Plan, settings: &Settings) -> usize {
     let is_possible = matches!(settings.place, Place::Envtest)
         && profile.site.hosting == Hosting::Proxied
         && profile.controller.as_ref().is_some_and(|one| one.coexists)
+        && !may_be_wrapped(settings)
         && settings.on_failure != OnFailure::Pause;
     let (disrupted, calm): (Vec<_>, Vec<_>) = plan
         .pending()
         .partition(|(_, planned)| is_disrupted(&planned.scenario));
     let tries = [disrupted, calm].map(|cases| cases.len() * settings.repeat.get() as usize);
     1 + usize::from(is_possible && pays(tries, settings.jobs.get()))
+}
+
+/// A wrapper may use a fixed name or file that the profile knows nothing of.
+fn may_be_wrapped(settings: &Settings) -> bool {
+    let previous = settings.previous.iter().map(|old| &old.program);
+    let mut programs = settings.controller_bin.iter().chain(previous);
+    settings.controller_image.is_some() || programs.any(|path| is_script(path))
+}
+
+fn is_script(path: &Path) -> bool {
+    let mut start = [0; 2];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == *b"#!"
 }
 
 /// Each gets half of the jobs, and must have the work to make up for a second start.

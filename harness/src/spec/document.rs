@@ -89,6 +89,14 @@ impl Document {
         Some(entries.remove(index).1)
     }
 
+    /// Takes `key` out of the map at `parent`.
+    pub(super) fn take_from(&mut self, parent: &str, key: &str) -> Option<Self> {
+        let Content::Map(entries) = &mut self.content else {
+            return None;
+        };
+        entries.iter_mut().find(|(k, _)| k == parent)?.1.take(key)
+    }
+
     pub fn to_json(&self) -> Value {
         match &self.content {
             Content::Scalar(value) => value.clone(),

@@ -181,6 +181,11 @@ fn inherit(
     let base =
         loader(&name, &extends.origin.source.name).map_err(|message| extends.error(message))??;
     let mut base = inherit(base, loader, chain - 1)?;
+    // The base can vouch only for a controller that is started as it says.
+    let changes = document.get("controller");
+    if changes.is_some_and(|changes| changes.get("coexists").is_none()) {
+        base.take_from("controller", "coexists");
+    }
     base.overlay(document)?;
     Ok(base)
 }

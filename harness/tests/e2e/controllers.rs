@@ -40,17 +40,6 @@ fn one_that_exits_at_once_has_no_verdict() {
 }
 
 #[test]
-fn two_copies_that_cannot_share_the_machine_have_no_verdict() {
-    let project = Project::new();
-    project.wrap_controller(r#"mkdir taken || exit 1; exec "$MANAGER" "$@""#);
-    project
-        .run("run --profile wrapped.yaml")
-        .exits(3)
-        .says("set `controller.coexists` to false");
-    assert_eq!(project.cases("failed"), [""; 0]);
-}
-
-#[test]
 fn one_that_never_calls_the_api_has_no_verdict() {
     let project = Project::new();
     project.script(

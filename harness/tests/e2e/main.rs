@@ -25,5 +25,6 @@ mod reports;
 mod shards;
 mod support;
 mod surroundings;
+mod two_clusters;
 mod usage;
 mod watch;
