@@ -8,7 +8,8 @@ use cel::Value as Cel;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-const MOST_RESULTS: usize = 256;
+/// Enough that what a lane has evaluated is still there when its history is judged.
+const MOST_RESULTS: usize = 2048;
 /// Longer inputs seldom come again.
 const LONGEST_INPUTS: usize = 2048;
 const USUAL_INPUTS: usize = 256;
