@@ -54,7 +54,7 @@ def false_alarms(programs: Programs) -> None:
 
 def defects(_: Programs) -> None:
     """Of the checkout's test build, since the tests hold the matrix."""
-    command = ["cargo", "test", "--workspace", "--test", "e2e"]
+    command = ["cargo", "test", "--workspace"]
     root = Path(__file__).resolve().parent.parent
     subprocess.run([*command, "--no-run"], cwd=root, check=True)
     variables = os.environ | {"TRIES_OF_EACH_DEFECT": str(TRIES_OF_EACH_DEFECT)}
