@@ -79,7 +79,7 @@ pub struct Bench {
     /// Multiply the profile's deadlines and quiet window, for a slow machine
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = scale)]
     pub timeout_scale: f64,
-    /// How long a scenario may go without progress [default: the profile's, or 5m with --by-hand]
+    /// How long a scenario may go without progress [default: the profile's, or 5m for a controller started by hand]
     #[arg(long, value_name = "TIME", value_parser = deadline)]
     pub deadline: Option<Duration>,
 }
