@@ -10,6 +10,7 @@ use rstest::rstest;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{PLAIN_UPDATE, Project};
+use crate::two_clusters::{LONG_RUN, project_with_long_run};
 
 const QUICK: &str = "two/quick[strategy=rolling]";
 const SLOW: &str = "two/slow[strategy=rolling]";
@@ -114,7 +115,7 @@ fn listens_on_tcp(pid: Pid) -> bool {
     rows.any(is_its_listener)
 }
 
-/// A run of one quick and one slow scenario.
+/// A run that is to be struck.
 struct Victim<'a> {
     project: &'a Project,
     child: Child,
@@ -123,6 +124,7 @@ struct Victim<'a> {
 }
 
 impl<'a> Victim<'a> {
+    /// With one quick and one slow scenario.
     fn start(project: &'a Project, slow: &str) -> Self {
         let start = "version: 1\ntitle: t\nrequires: [max-unavailable]\nsteps:\n  - create: {replicas: 1}\n  - until: done\n";
         project.write("two/quick.yaml", start);
@@ -131,7 +133,11 @@ impl<'a> Victim<'a> {
             &format!("{start}  - stays: {{that: done, for: {slow}}}\n"),
         );
         project.wrap_controller(r#"sleep 600 & exec "$MANAGER" "$@""#);
-        let mut command = project.command("run --profile wrapped.yaml --suite two");
+        Self::of(project, "run --profile wrapped.yaml --suite two")
+    }
+
+    fn of(project: &'a Project, line: &str) -> Self {
+        let mut command = project.command(line);
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         Self {
             project,
@@ -162,9 +168,13 @@ impl<'a> Victim<'a> {
         }
     }
 
-    /// Returns the exit code, once nothing is left.
     fn strike(mut self, sign: &str, signal: Signal) -> Option<i32> {
         kill_process(self.find(sign), signal).unwrap();
+        self.end()
+    }
+
+    /// Returns the exit code, once nothing is left.
+    fn end(mut self) -> Option<i32> {
         self.lines.for_each(drop);
         let code = self.child.wait().unwrap().code();
         assert_nothing_is_left(&self.family);
@@ -217,6 +227,30 @@ fn a_dead_control_plane_blames_no_controller(
     assert!(project.read("junit.xml").contains(cause));
     assert_eq!(project.in_junit("failure"), 0);
     assert_eq!(project.cases("passed"), [QUICK]);
+}
+
+#[rstest]
+fn the_death_of_either_of_two_clusters_ends_the_run(#[values(0, 1)] which: usize) {
+    let project = project_with_long_run();
+    let mut victim = Victim::of(&project, &format!("{LONG_RUN} --profile deployment"));
+    assert!(
+        victim
+            .lines
+            .any(|line| line.unwrap().starts_with("Running"))
+    );
+    victim.find(API_SERVER);
+    let mut servers = victim.family.clone();
+    servers.retain(|row| row.command.contains(API_SERVER));
+    assert_eq!(servers.len(), 2);
+    let pid = Pid::from_raw(servers[which].pid.cast_signed()).unwrap();
+    kill_process(pid, Signal::KILL).unwrap();
+    assert_eq!(victim.end(), Some(3));
+    let junit = project.read("junit.xml");
+    assert!(
+        junit.contains("kube-apiserver stopped unexpectedly"),
+        "{junit}"
+    );
+    assert_eq!(project.in_junit("failure"), 0);
 }
 
 #[test]

@@ -5,9 +5,9 @@ use rstest::rstest;
 use crate::support::Project;
 
 /// Just enough of each kind of try for a second cluster.
-const LONG_RUN: &str = "run --suite long --repeat 32 --jobs 24";
+pub const LONG_RUN: &str = "run --suite long --repeat 32 --jobs 24";
 
-fn project_with_long_run() -> Project {
+pub fn project_with_long_run() -> Project {
     let project = Project::new();
     for (name, more) in [("calm", ""), ("disrupted", ", restart, {until: done}")] {
         let steps = format!("[{{create: {{replicas: 1}}}}, {{until: done}}{more}]");
