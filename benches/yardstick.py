@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -11,7 +12,7 @@ from cluster import BareCluster
 from measure import API_SERVER, CONTROLLER, CORES, ETCD, Programs, cpu_seconds, run, say, update
 
 COPIES = 20
-ROUNDS = 3
+ROUNDS = 5
 
 
 def own_round(programs: Programs) -> tuple[float, float]:
@@ -47,11 +48,7 @@ def chainsaw_round(chainsaw: Path, cluster: BareCluster, flags: list[str]) -> fl
         return time.monotonic() - start
 
 
-def against_chainsaw(programs: Programs) -> None:
-    seconds, floor = map(median, zip(*(own_round(programs) for _ in range(ROUNDS))))
-    say(f"rollcheck: {seconds:.2f} s, which is {seconds / floor:.2f} times the floor of {floor:.2f} s")
-    if not programs.chainsaw:
-        return say("Chainsaw: not run; name it with --chainsaw")
+def write_chainsaw_tests() -> None:
     for number in range(COPIES):
         test = {
             "apiVersion": "chainsaw.kyverno.io/v1alpha1",
@@ -61,7 +58,24 @@ def against_chainsaw(programs: Programs) -> None:
         }
         Path(f"tests/{number}").mkdir(parents=True)
         Path(f"tests/{number}/chainsaw-test.yaml").write_text(json.dumps(test))
-    cluster, parallel = BareCluster(programs), ["--parallel", str(COPIES)]
-    for flags, rounds in ([], 1), (parallel, 1), ([*parallel, "--skip-delete"], ROUNDS):
-        theirs = median(chainsaw_round(programs.chainsaw, cluster, flags) for _ in range(rounds))
+
+
+def say_own(rounds: list[tuple[float, float]]) -> float:
+    seconds, floor = map(median, zip(*rounds))
+    say(f"rollcheck: {seconds:.2f} s, which is {seconds / floor:.2f} times the floor of {floor:.2f} s")
+    return seconds
+
+
+def against_chainsaw(programs: Programs) -> None:
+    if not programs.chainsaw:
+        say_own([own_round(programs) for _ in range(ROUNDS)])
+        return say("Chainsaw: not run; name it with --chainsaw")
+    write_chainsaw_tests()
+    peer = partial(chainsaw_round, programs.chainsaw, BareCluster(programs))
+    parallel = ["--parallel", str(COPIES)]
+    best = [*parallel, "--skip-delete"]
+    # In turn, so that a slow minute of the machine's falls on both.
+    own, at_best = zip(*((own_round(programs), peer(best)) for _ in range(ROUNDS)))
+    seconds = say_own(list(own))
+    for flags, theirs in (best, median(at_best)), (parallel, peer(parallel)), ([], peer([])):
         say(f"Chainsaw {' '.join(flags) or 'with its defaults'}: {theirs:.1f} s, {theirs / seconds:.1f} times as long")
