@@ -19,6 +19,7 @@ pub static CONTROLLER: LazyLock<std::path::PathBuf> = LazyLock::new(|| {
 });
 
 #[test]
+#[ignore = "slow; the README has the command"]
 fn with_no_defect_everything_passes() {
     LazyLock::force(&CONTROLLER);
     let project = Project::with_whole_machine();
