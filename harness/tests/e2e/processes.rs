@@ -10,7 +10,7 @@ use rstest::rstest;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{PLAIN_UPDATE, Project};
-use crate::two_clusters::{LONG_RUN, project_with_long_run};
+use crate::two_clusters::{LONG_RUN, project_with_long_run, vouch_for};
 
 const QUICK: &str = "two/quick[strategy=rolling]";
 const SLOW: &str = "two/slow[strategy=rolling]";
@@ -232,7 +232,8 @@ fn a_dead_control_plane_blames_no_controller(
 #[rstest]
 fn the_death_of_either_of_two_clusters_ends_the_run(#[values(0, 1)] which: usize) {
     let project = project_with_long_run();
-    let mut victim = Victim::of(&project, &format!("{LONG_RUN} --profile deployment"));
+    vouch_for(&project, r#"exec "$MANAGER" "$@""#);
+    let mut victim = Victim::of(&project, &format!("{LONG_RUN} --profile mine.yaml"));
     assert!(
         victim
             .lines

@@ -20,7 +20,7 @@ pub fn project_with_long_run() -> Project {
 }
 
 /// The profile `mine.yaml`, which claims that its wrapper coexists.
-fn vouch_for(project: &Project, wrapper: &str) {
+pub fn vouch_for(project: &Project, wrapper: &str) {
     project.wrap_controller(wrapper);
     project.write(
         "mine.yaml",
@@ -30,11 +30,15 @@ fn vouch_for(project: &Project, wrapper: &str) {
 
 #[rstest]
 #[case::vouched_for("--profile mine.yaml", 2)]
-#[case::changed_by_a_profile("--profile wrapped.yaml", 1)]
+#[case::changed_by_a_profile("--profile changed.yaml", 1)]
 #[case::replaced_by_a_script("--profile mine.yaml --controller-bin wrapper", 1)]
 fn so_many_copies_start(#[case] flags: &str, #[case] copies: usize) {
     let project = project_with_long_run();
     vouch_for(&project, "echo >> starts; echo 'no such flag' >&2; exit 2");
+    project.write(
+        "changed.yaml",
+        "version: 1\nname: changed\nextends: mine.yaml\ncontroller: {workers: 4}\n",
+    );
     let ran = project.run(&format!("{LONG_RUN} {flags}"));
     ran.exits(3).says("no such flag");
     let starts = std::fs::read_to_string(project.path("starts")).unwrap();
