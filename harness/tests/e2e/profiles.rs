@@ -7,15 +7,16 @@ use rstest::rstest;
 use crate::support::{Project, in_repository};
 
 #[rstest]
-#[case::deployment("deployment")]
+#[case::deployment("deployment", false)]
 #[ignore = "slow; the README has the command"]
-#[case::statefulset("statefulset")]
+#[case::statefulset("statefulset", true)]
 #[ignore = "slow; the README has the command"]
-#[case::daemonset("daemonset")]
-fn passes_all_but_its_known_failures(#[case] profile: &str) {
+#[case::daemonset("daemonset", true)]
+fn passes_all_but_its_known_failures(#[case] profile: &str, #[case] has_two_clusters: bool) {
     let project = Project::with_whole_machine();
     let ran = project.run(&format!("run --profile {profile}"));
-    ran.exits(0).says(", twice");
+    ran.exits(0);
+    assert_eq!(ran.text.contains(", twice"), has_two_clusters);
     assert!(
         !ran.text.contains("notice:"),
         "a known failure passed:\n{}",
