@@ -20,6 +20,7 @@ const CHUNK: u64 = 1 << 20;
 pub fn identify(program: &Path, checkout: Option<&Path>, products: &[&Path]) -> Build {
     let mut build = Build {
         program: program.display().to_string(),
+        is_script: is_script(program),
         ..Build::default()
     };
     let _ = File::open(program).and_then(|mut file| read(&mut file, &mut build));
@@ -27,6 +28,12 @@ pub fn identify(program: &Path, checkout: Option<&Path>, products: &[&Path]) -> 
         build.commit = checkout.and_then(|folder| commit(folder, products));
     }
     build
+}
+
+pub fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    let read = File::open(program).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == *b"#!"
 }
 
 fn read(file: &mut File, build: &mut Build) -> io::Result<()> {
@@ -40,7 +47,6 @@ fn read(file: &mut File, build: &mut Build) -> io::Result<()> {
             break;
         }
         hasher.update(&chunk);
-        build.is_script |= start == 0 && chunk.starts_with(b"#!");
         let aligned = chunk.chunks(ALIGNMENT).zip((start..).step_by(ALIGNMENT));
         blocks.extend(
             aligned

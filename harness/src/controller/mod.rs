@@ -26,7 +26,7 @@ pub use admission::Probe;
 pub use definitions::warm_up;
 pub use deployed::Deployed;
 pub use error::{ControllerError, Exit};
-pub use identify::identify;
+pub use identify::{identify, is_script};
 pub use install::{install, register, supply_secrets};
 pub use instance::{Executable, Instance};
 pub use launch::{Launch, NO_CONTROLLER_MANAGER, Reach};

@@ -2,14 +2,11 @@
 //!
 //! No lane may run beside another's crash or watch fault, and the cores would idle through those.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
 use super::plan::Plan;
 use super::venue::Place;
 use super::waves::Try;
 use super::{OnFailure, Settings};
+use crate::controller::is_script;
 use crate::spec::{Hosting, Scenario};
 
 /// How many control planes the plan is played on.
@@ -32,12 +29,6 @@ fn may_be_wrapped(settings: &Settings) -> bool {
     let previous = settings.previous.iter().map(|old| &old.program);
     let mut programs = settings.controller_bin.iter().chain(previous);
     settings.controller_image.is_some() || programs.any(|path| is_script(path))
-}
-
-fn is_script(path: &Path) -> bool {
-    let mut start = [0; 2];
-    let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    read.is_ok() && start == *b"#!"
 }
 
 /// Each gets half of the jobs, and must have the work to make up for a second start.
@@ -65,9 +56,35 @@ fn is_disrupted(scenario: &Scenario) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::num::{NonZeroU32, NonZeroUsize};
+
     use rstest::rstest;
 
     use super::*;
+    use crate::run::Installation;
+
+    #[rstest]
+    #[case::a_file(None, false)]
+    #[case::an_image(Some("controller:1"), true)]
+    fn an_image_may_hold_a_wrapper(#[case] image: Option<&str>, #[case] expected: bool) {
+        let settings = Settings {
+            kubernetes: None,
+            place: Place::Envtest,
+            controller_bin: std::env::current_exe().ok().filter(|_| image.is_none()),
+            controller_image: image.map(str::to_owned),
+            previous: None,
+            host_address: None,
+            installation: Installation::default(),
+            jobs: NonZeroUsize::MAX,
+            repeat: NonZeroU32::MIN,
+            seed: 1,
+            strict: false,
+            timeout_scale: 1.0,
+            deadline: None,
+            on_failure: OnFailure::GoOn,
+        };
+        assert_eq!(may_be_wrapped(&settings), expected);
+    }
 
     #[rstest]
     #[case::a_whole_run([78, 139], 24, true)]

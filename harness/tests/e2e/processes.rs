@@ -157,13 +157,20 @@ impl<'a> Victim<'a> {
         assert!(self.lines.any(|line| line.unwrap().starts_with("PASS")));
     }
 
-    /// Waits for the one of its own processes that has this in its command line.
+    /// Those of its own processes that have this in their command line.
+    fn find_all(&mut self, sign: &str) -> Vec<Pid> {
+        assert!(self.child.try_wait().unwrap().is_none(), "it has ended");
+        self.family = family(self.child.id(), &processes());
+        let rows = self.family.iter().filter(|row| row.command.contains(sign));
+        rows.map(|row| Pid::from_raw(row.pid.cast_signed()).unwrap())
+            .collect()
+    }
+
+    /// Waits for the first of those.
     fn find(&mut self, sign: &str) -> Pid {
         loop {
-            assert!(self.child.try_wait().unwrap().is_none(), "it has ended");
-            self.family = family(self.child.id(), &processes());
-            if let Some(row) = self.family.iter().find(|row| row.command.contains(sign)) {
-                return Pid::from_raw(row.pid.cast_signed()).unwrap();
+            if let Some(pid) = self.find_all(sign).first() {
+                return *pid;
             }
         }
     }
@@ -239,12 +246,9 @@ fn the_death_of_either_of_two_clusters_ends_the_run(#[values(0, 1)] which: usize
             .lines
             .any(|line| line.unwrap().starts_with("Running"))
     );
-    victim.find(API_SERVER);
-    let mut servers = victim.family.clone();
-    servers.retain(|row| row.command.contains(API_SERVER));
+    let servers = victim.find_all(API_SERVER);
     assert_eq!(servers.len(), 2);
-    let pid = Pid::from_raw(servers[which].pid.cast_signed()).unwrap();
-    kill_process(pid, Signal::KILL).unwrap();
+    kill_process(servers[which], Signal::KILL).unwrap();
     assert_eq!(victim.end(), Some(3));
     let junit = project.read("junit.xml");
     assert!(

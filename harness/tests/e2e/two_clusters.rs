@@ -32,6 +32,7 @@ pub fn vouch_for(project: &Project, wrapper: &str) {
 #[case::vouched_for("--profile mine.yaml", 2)]
 #[case::changed_by_a_profile("--profile changed.yaml", 1)]
 #[case::replaced_by_a_script("--profile mine.yaml --controller-bin wrapper", 1)]
+#[case::upgraded_from_a_script("--profile mine.yaml --upgrade-from wrapper", 1)]
 fn so_many_copies_start(#[case] flags: &str, #[case] copies: usize) {
     let project = project_with_long_run();
     vouch_for(&project, "echo >> starts; echo 'no such flag' >&2; exit 2");
