@@ -89,12 +89,11 @@ impl Document {
         Some(entries.remove(index).1)
     }
 
-    /// Takes `key` out of the map at `parent`.
-    pub(super) fn take_from(&mut self, parent: &str, key: &str) -> Option<Self> {
+    pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
         let Content::Map(entries) = &mut self.content else {
             return None;
         };
-        entries.iter_mut().find(|(k, _)| k == parent)?.1.take(key)
+        entries.iter_mut().find(|(k, _)| k == key).map(|(_, v)| v)
     }
 
     pub fn to_json(&self) -> Value {

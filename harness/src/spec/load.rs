@@ -183,8 +183,10 @@ fn inherit(
     let mut base = inherit(base, loader, chain - 1)?;
     // The base can vouch only for a controller that is started as it says.
     let changes = document.get("controller");
-    if changes.is_some_and(|changes| changes.get("coexists").is_none()) {
-        base.take_from("controller", "coexists");
+    if changes.is_some_and(|changes| changes.get("coexists").is_none())
+        && let Some(controller) = base.get_mut("controller")
+    {
+        controller.take("coexists");
     }
     base.overlay(document)?;
     Ok(base)

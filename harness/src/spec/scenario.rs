@@ -102,8 +102,7 @@ impl Scenario {
         let variant = |values: Map<String, Value>| {
             let mut document = document.clone();
             document.substitute("matrix", &values)?;
-            if let Content::Map(entries) = &mut document.content
-                && let Some((_, steps)) = entries.iter_mut().find(|(key, _)| key == "steps")
+            if let Some(steps) = document.get_mut("steps")
                 && let Content::List(steps) = &mut steps.content
             {
                 steps.iter_mut().try_for_each(shorthand::expand)?;
