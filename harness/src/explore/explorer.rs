@@ -16,7 +16,7 @@ use crate::check::{Finding, Verdict};
 use crate::history::History;
 use crate::report::Report;
 use crate::report::exploration::{Explored, Tally, TryKind};
-use crate::run::{Evidence, Extra, Observer, OnFailure, Sequel, Settings};
+use crate::run::{Evidence, Extra, Observer, OnFailure, Sequel, Settings, had_no_unit};
 use crate::spec::KEEPS_RUNNING;
 
 /// More tries than this with no verdict are only counted.
@@ -179,11 +179,7 @@ impl<'a> Explorer<'a> {
 /// Whether the write never came, or the action found no unit to break. Other trouble at the action
 /// is the harness's or the cluster's.
 pub fn is_not_reached(made: &Made, error: &Finding) -> bool {
-    // A history keeps only the words with which its lane gave up.
-    let words = &error.message;
-    let has_no_unit = words.contains("units were to be broken")
-        || (words.contains("` failed: ") && words.ends_with("not found"));
-    error.is_empty_pass() || (Some(error.step) == made.action_step && has_no_unit)
+    error.is_empty_pass() || (Some(error.step) == made.action_step && had_no_unit(&error.message))
 }
 
 impl Sequel for Explorer<'_> {

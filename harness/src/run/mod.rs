@@ -41,6 +41,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::execute::HAS_PERMISSIONS;
 use self::execute::execute;
 pub use self::installation::{Installation, installation};
+pub use self::lane::had_no_unit;
 use self::output::Output;
 pub use self::plan::{Plan, Planned, digest};
 use self::results::Results;

@@ -4,6 +4,7 @@
 mod actions;
 mod age;
 mod backoff;
+mod breaks;
 mod clear;
 mod commands;
 mod deadline;
@@ -25,6 +26,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 pub use self::actions::sample_workload;
+pub use self::breaks::had_no_unit;
 use self::journal::Journal;
 use super::jobs::Job;
 use super::recorder::RecorderError;

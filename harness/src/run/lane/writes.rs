@@ -12,7 +12,7 @@ use crate::history::{Actor, Event, Request};
 use crate::nodes::NodeWrite;
 use crate::nodes::real::{ATTACH, tell_to_exit};
 use crate::run::command::Invocation;
-use crate::spec::{Break, Breakage, Intent, Kind, Step, Verb};
+use crate::spec::{Intent, Kind, Step, Verb};
 
 /// A write that is ready to send.
 pub struct Outgoing {
@@ -97,7 +97,7 @@ impl Lane<'_> {
         }
     }
 
-    async fn record_writes(&mut self, sent: Vec<(Kind, Request)>) -> Result<(), Stop> {
+    pub(super) async fn record_writes(&mut self, sent: Vec<(Kind, Request)>) -> Result<(), Stop> {
         for (_, request) in &sent {
             self.journal.record(Event::Request(request.clone()))?;
         }
@@ -108,55 +108,6 @@ impl Lane<'_> {
             }
         }
         Ok(self.journal.drain()?)
-    }
-
-    pub(super) async fn break_units(
-        &mut self,
-        Break {
-            how,
-            on,
-            version,
-            count,
-        }: &Break,
-    ) -> Result<(), Stop> {
-        let kind = self.rollout.profile.units.kind.kind();
-        self.catch_up(std::slice::from_ref(&kind)).await?;
-        let named = on.as_ref().map(|on| self.chosen(on)).transpose()?;
-        let wanted = count.map_or(1, |count| count.get() as usize);
-        let units = self.journal.world.units.sorted().into_iter();
-        let can_break =
-            units.filter(|unit| unit.is_live() && (unit.ready || *how != Breakage::Unready));
-        let chosen = can_break.filter(|unit| {
-            version
-                .as_ref()
-                .is_none_or(|version| *version == unit.version)
-                && named
-                    .as_ref()
-                    .is_none_or(|named| named.iter().any(|one| one["uid"] == unit.uid))
-        });
-        let chosen: Vec<String> = chosen.take(wanted).map(|unit| unit.uid.clone()).collect();
-        let writes: Vec<NodeWrite> = chosen
-            .iter()
-            .filter_map(|uid| self.journal.nodes.breaking(uid, *how))
-            .collect();
-        if writes.len() < wanted {
-            return Err(Stop::Other(format!(
-                "{wanted} units were to be broken, but only {} fit",
-                writes.len()
-            )));
-        }
-        let mut sent = Vec::new();
-        for write in &writes {
-            let request = self.send(self.node_write(Actor::Scenario, write)).await?;
-            if !request.succeeded() {
-                return Err(Stop::Failed(format!(
-                    "`{request}` failed: {}",
-                    request.message.clone().unwrap_or_default()
-                )));
-            }
-            sent.push((kind.clone(), request));
-        }
-        self.record_writes(sent).await
     }
 
     pub(super) async fn run_nodes(&mut self, writes: Vec<NodeWrite>) -> Result<(), Stop> {
@@ -199,7 +150,7 @@ impl Lane<'_> {
     }
 
     /// Any answer of the API server is `Ok`.
-    async fn send(
+    pub(super) async fn send(
         &self,
         Outgoing {
             request,
