@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::memo::Inputs;
 use super::reach::{Reach, Reached};
+use super::reading::{Fact, Reading, hidden};
 use super::scope::COUNTS;
 use super::{Condition, Expression};
 use crate::spec::json::merge;
@@ -40,16 +41,6 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     added.expect("our functions don't clash with CEL's");
     root
 });
-
-/// Something that an expression reads.
-#[derive(Debug, Clone, Copy)]
-pub enum Fact<'a> {
-    Variable(&'a str),
-    /// A counting function; answer with a map from version to count.
-    Count(&'a str),
-    /// The list of objects of a kind.
-    Objects(&'a str),
-}
 
 pub enum Answer<'a> {
     Borrowed(&'a Value),
@@ -103,14 +94,17 @@ type Facts<'a> = dyn Fn(Fact<'_>) -> Result<Answer<'a>, String> + 'a;
 /// Evaluates any number of expressions over one unchanging state.
 pub struct Evaluator<'a> {
     facts: &'a Facts<'a>,
-    fetched: HashMap<String, Answer<'a>>,
+    /// By name. There are too few for a map to pay.
+    fetched: Vec<(String, Answer<'a>)>,
+    inputs: Inputs,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(facts: &'a Facts<'a>) -> Self {
         Self {
             facts,
-            fetched: HashMap::new(),
+            fetched: Vec::new(),
+            inputs: Inputs::default(),
         }
     }
 
@@ -155,40 +149,32 @@ impl<'a> Evaluator<'a> {
     }
 
     fn run<S>(&mut self, expression: &Expression<S>) -> Result<Cel, String> {
-        let (uses, reaches) = (&expression.compiled.uses, &expression.compiled.reaches);
-        let variables = uses
-            .variables
-            .iter()
-            .map(|name| (name.clone(), Fact::Variable(name), reaches.variable(name)));
-        let counts = uses
-            .counts
-            .iter()
-            .map(|name| (hidden(name), Fact::Count(name), &Reach::Whole));
-        let objects = uses
-            .kinds
-            .iter()
-            .map(|kind| (hidden(kind), Fact::Objects(kind), reaches.objects(kind)));
-        let (mut read, mut inputs) = (Vec::new(), Inputs::default());
-        for (name, fact, reach) in variables.chain(counts).chain(objects) {
-            if !self.fetched.contains_key(&name) {
-                self.fetched.insert(name.clone(), (self.facts)(fact)?);
+        let (program, readings) = (&expression.compiled.program, &expression.compiled.readings);
+        self.inputs.clear();
+        for reading in readings {
+            if answer_to(reading, &self.fetched).is_none() {
+                let answer = (self.facts)(reading.fact())?;
+                self.fetched.push((reading.name.clone(), answer));
             }
-            inputs.add(&name);
-            self.fetched[&name].note(reach, &mut inputs);
-            read.push((name, reach));
         }
-        let program = &expression.compiled.program;
+        let answered = || {
+            let answer = |reading| Some((reading, answer_to(reading, &self.fetched)?));
+            readings.iter().filter_map(answer)
+        };
+        for (reading, answer) in answered() {
+            self.inputs.add(&reading.name);
+            answer.note(&reading.reach, &mut self.inputs);
+        }
         let execute = || {
             let mut context = ROOT.new_inner_scope();
-            for (name, reach) in read {
-                let value = self.fetched[&name].to_cel(reach);
-                context.add_variable_from_value(name, value);
+            for (reading, answer) in answered() {
+                context.add_variable_from_value(&reading.name, answer.to_cel(&reading.reach));
             }
             program.code.execute(&context)
         };
         program
             .memo
-            .result_for(inputs, execute)
+            .result_for(&self.inputs, execute)
             .map_err(|error| match error {
                 ExecutionError::NoSuchKey(key) => format!(
                     "there is no `{key}`; Kubernetes omits what is empty or 0, so write \
@@ -199,9 +185,12 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Functions reach their facts through variables that no expression can spell.
-fn hidden(name: &str) -> String {
-    format!("@{name}")
+fn answer_to<'f, 'a>(
+    reading: &Reading,
+    fetched: &'f [(String, Answer<'a>)],
+) -> Option<&'f Answer<'a>> {
+    let found = fetched.iter().find(|(name, _)| *name == reading.name);
+    found.map(|(_, answer)| answer)
 }
 
 fn fact(context: &FunctionContext<'_, '_>, name: &str) -> Result<Cel, ExecutionError> {

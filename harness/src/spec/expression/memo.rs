@@ -15,21 +15,19 @@ const LONGEST_INPUTS: usize = 2048;
 const USUAL_INPUTS: usize = 256;
 
 /// All that one evaluation reads, spelt out, so that no two different ones can be taken for each other.
+#[derive(Default)]
 pub struct Inputs {
     text: Vec<u8>,
     is_cut_short: bool,
 }
 
-impl Default for Inputs {
-    fn default() -> Self {
-        Self {
-            text: Vec::with_capacity(USUAL_INPUTS),
-            is_cut_short: false,
-        }
-    }
-}
-
 impl Inputs {
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.text.reserve(USUAL_INPUTS);
+        self.is_cut_short = false;
+    }
+
     pub fn add(&mut self, input: &impl Serialize) {
         let written = serde_json::to_writer(&mut *self, input);
         self.is_cut_short |= written.is_err();
@@ -57,7 +55,7 @@ pub struct Memo(Mutex<HashMap<Vec<u8>, Cel>>);
 impl Memo {
     pub fn result_for<E>(
         &self,
-        inputs: Inputs,
+        inputs: &Inputs,
         execute: impl FnOnce() -> Result<Cel, E>,
     ) -> Result<Cel, E> {
         if inputs.is_cut_short {
@@ -70,7 +68,7 @@ impl Memo {
         if results.len() == MOST_RESULTS {
             results.clear();
         }
-        results.insert(inputs.text, result.clone());
+        results.insert(inputs.text.clone(), result.clone());
         Ok(result)
     }
 }
@@ -98,7 +96,7 @@ mod tests {
             for value in values.as_array().unwrap() {
                 inputs.add(value);
             }
-            memo.result_for::<()>(inputs, || Ok(Cel::Int(result)))
+            memo.result_for::<()>(&inputs, || Ok(Cel::Int(result)))
         };
         assert_eq!(evaluate(&first, 1) == evaluate(&second, 2), is_shared);
     }

@@ -6,6 +6,7 @@ mod evaluate;
 mod lint;
 mod memo;
 mod reach;
+mod reading;
 pub mod scope;
 #[cfg(test)]
 mod tests;
@@ -21,10 +22,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub use clauses::top_level;
-pub use evaluate::{Answer, EvalError, Evaluator, Fact};
+pub use evaluate::{Answer, EvalError, Evaluator};
 use lint::{Type, Uses};
 use memo::Memo;
 use reach::Reaches;
+pub use reading::Fact;
+use reading::Reading;
 use scope::Scope;
 
 /// The crate's parser recurses.
@@ -40,7 +43,7 @@ struct Compiled {
     source: String,
     program: Arc<Program>,
     uses: Uses,
-    reaches: Reaches,
+    readings: Vec<Reading>,
     result: Type,
 }
 
@@ -71,7 +74,7 @@ impl<S: Scope> Expression<S> {
         cost::check(program.code.expression())?;
         let compiled = Compiled {
             source: source.to_owned(),
-            reaches: Reaches::of(program.code.expression()),
+            readings: Reading::all(&uses, &Reaches::of(program.code.expression())),
             program,
             uses,
             result,

@@ -38,7 +38,8 @@ impl Reach {
         fields.iter().filter_map(move |(key, value)| {
             let reach = match self {
                 Self::Whole => self,
-                Self::Fields(reached) => reached.get(key)?,
+                // Most keys differ in length, and then are never fetched from memory.
+                Self::Fields(reached) => reached.iter().find(|(own, _)| *own == key)?.1,
             };
             Some((key, Reached(value, reach)))
         })
@@ -123,14 +124,16 @@ impl Reaches {
     }
 }
 
-/// The name and the fields of `a.b.?c`.
+/// The name and the fields of `a.b.?c['d']`, or of `'d' in a.b.c`, which needs no other.
 fn path_of(node: &IdedExpr) -> Option<(&str, Vec<&str>)> {
     let (operand, field) = match &node.expr {
         Expr::Ident(name) => return Some((name, Vec::new())),
         Expr::Select(select) => (&*select.operand, select.field.as_str()),
-        Expr::Call(call) if call.func_name == op::OPT_SELECT => {
-            (call.args.first()?, text_of(call.args.get(1)?)?)
-        }
+        Expr::Call(call) => match (call.func_name.as_str(), &call.args[..]) {
+            (op::OPT_SELECT | op::INDEX | op::OPT_INDEX, [operand, key])
+            | (op::IN, [key, operand]) => (operand, text_of(key)?),
+            _ => return None,
+        },
         _ => return None,
     };
     let (name, mut path) = path_of(operand)?;

@@ -125,12 +125,15 @@ fn deep_nesting_is_refused_without_overflowing_the_stack() {
 
 /// Selections, tests and loops over `workload` and `objects('Box')`, nested in each other.
 fn readings() -> impl Strategy<Value = String> {
-    const FORMS: [&str; 14] = [
+    const FORMS: [&str; 17] = [
         "$.a",
         "$.b",
         "$.?a.?b.orValue(#)",
         "$.?b.orValue(#)",
         "$['a']",
+        "$[?'b'].orValue(#)",
+        "('a' in $)",
+        "['a' in $.c, 'b' in $['c'], #]",
         "[has($.a), #]",
         "[size($), 'b' in #]",
         "{'a': $, 'b': #}",
@@ -149,9 +152,10 @@ fn readings() -> impl Strategy<Value = String> {
 
 #[test]
 fn an_expression_is_handed_only_what_it_can_reach() {
-    let source = "workload.?a.b == 1 && objects('Box').all(item, has(item.c))";
+    let source =
+        "workload.?a['b'] == 1 && 'b' in workload.a && objects('Box').all(item, has(item.c))";
     let condition = condition(source).unwrap();
-    let reaches = &condition.compiled.reaches;
+    let reaches = Reaches::of(condition.compiled.program.code.expression());
     let only = |field: &str, within| reach::Reach::Fields([(field.to_owned(), within)].into());
     let whole = reach::Reach::Whole;
     assert_eq!(*reaches.objects("Box"), only("c", whole.clone()));
@@ -163,14 +167,15 @@ proptest! {
 
     #[test]
     fn what_is_out_of_reach_changes_no_result(source in readings()) {
-        let object = json!({"a": {"a": {"a": 1, "b": 2}, "b": {"a": 3}}, "b": {"b": {"b": 4}}});
+        let object = json!({"a": {"a": {"a": 1, "b": 2}, "b": {"a": 3}}, "b": {"b": {"b": 4}}, "c": ["a", {"b": 6}]});
         let facts = |fact: Fact<'_>| Ok(Answer::Owned(match fact {
             Fact::Objects(_) => json!([object, {"b": 5}]),
             _ => object.clone(),
         }));
         if let Ok(mut expression) = Expression::<scope::Lane>::parse(&source) {
             let narrow = Evaluator::new(&facts).value(&expression).ok();
-            Arc::get_mut(&mut expression.compiled).unwrap().reaches = Reaches::default();
+            let compiled = Arc::get_mut(&mut expression.compiled).unwrap();
+            compiled.readings = Reading::all(&compiled.uses, &Reaches::default());
             prop_assert_eq!(narrow, Evaluator::new(&facts).value(&expression).ok());
         }
     }
