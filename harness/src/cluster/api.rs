@@ -249,7 +249,8 @@ impl Api {
         let body = if body.is_null() {
             Body::empty()
         } else {
-            body.to_string().into_bytes().into()
+            let text = serde_json::to_vec(body).expect("a tree of JSON can be written");
+            text.into()
         };
         let request = Request::builder()
             .method(&method)

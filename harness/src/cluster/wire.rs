@@ -46,12 +46,25 @@ struct Object {
 struct Metadata {
     #[prost(string, tag = 1)]
     name: String,
-    #[prost(string, tag = 3)]
-    namespace: String,
     #[prost(string, tag = 5)]
     uid: String,
     #[prost(string, tag = 6)]
     resource_version: String,
+}
+
+/// Apart from `Object`, which is read for every write and has no use for labels.
+#[derive(Message, Deserialize)]
+#[serde(default)]
+struct Placed {
+    #[prost(message, required, tag = 1)]
+    metadata: Place,
+}
+
+#[derive(Message, Deserialize)]
+#[serde(default)]
+struct Place {
+    #[prost(string, tag = 3)]
+    namespace: String,
     #[prost(map = "string, string", tag = 11)]
     labels: HashMap<String, String>,
 }
@@ -200,13 +213,13 @@ impl Framing {
     pub fn lane_of(self, event: &[u8]) -> Option<String> {
         #[derive(Deserialize)]
         struct JsonEvent {
-            object: Object,
+            object: Placed,
         }
-        let Object { mut metadata } = match self {
+        let Placed { mut metadata } = match self {
             Self::Json => serde_json::from_slice::<JsonEvent>(event).ok()?.object,
             Self::Protobuf => {
                 let event = WatchEvent::decode(event.get(PREFIX..)?).ok()?;
-                Object::decode(&*envelope(&event.object.raw)?.raw).ok()?
+                Placed::decode(&*envelope(&event.object.raw)?.raw).ok()?
             }
         };
         let namespace = Some(metadata.namespace).filter(|name| !name.is_empty());

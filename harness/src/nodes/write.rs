@@ -1,5 +1,7 @@
 //! A write that the nodes ask their lane to send.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::spec::{LANE_LABEL, Verb, name_of, text};
@@ -11,7 +13,7 @@ pub struct NodeWrite {
     /// With its subresource, as in `pods/status`.
     pub resource: &'static str,
     pub name: String,
-    pub body: Value,
+    pub body: Arc<Value>,
     /// The UID of the pod or claim that is left alone until this write's event has arrived.
     pub subject: Option<String>,
 }
@@ -22,7 +24,7 @@ impl NodeWrite {
             verb,
             resource,
             name: name_of(object).to_owned(),
-            body,
+            body: body.into(),
             subject: object["metadata"]["uid"].as_str().map(str::to_owned),
         }
     }

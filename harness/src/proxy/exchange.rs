@@ -193,7 +193,8 @@ impl Exchange {
     /// The error is the reply to give, for a write that would fail whatever the faults made of it.
     async fn decide(&self, gate: &Gate) -> Result<Decision, Box<Response<Bytes>>> {
         let body = if gate.needs_body(&self.target) {
-            Some(self.preview().await?)
+            // Boxed, or every request would carry room for what few of them do.
+            Some(Box::pin(self.preview()).await?)
         } else {
             None
         };

@@ -130,6 +130,7 @@ fn prepare(head: &mut Parts, is_resource: bool, is_upgrade: bool) {
         && let Some(accept) = headers
             .get(header::ACCEPT)
             .and_then(|value| value.to_str().ok())
+        && accept.contains("cbor")
     {
         let json = accept.replace("application/cbor", "application/json");
         if let Ok(json) = HeaderValue::from_str(&json) {

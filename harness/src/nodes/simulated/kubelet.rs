@@ -64,9 +64,10 @@ pub fn report(pod: &Value, happening: Happening, now: &str) -> Option<Value> {
     }
     status["conditions"] = conditions.into();
     (status != pod["status"]).then(|| {
-        let mut next = pod.clone();
-        next["status"] = status;
-        next
+        let fields = pod.as_object().into_iter().flatten();
+        let kept = fields.filter(|(key, _)| *key != "status");
+        let kept = kept.map(|(key, value)| (key.clone(), value.clone()));
+        kept.chain([("status".to_owned(), status)]).collect()
     })
 }
 

@@ -77,7 +77,7 @@ mod tests {
             node["metadata"]["annotations"][MACHINE] = machine.to_string().into();
             node["metadata"]["resourceVersion"] = version.into();
         };
-        let step = |node: &Value| make(node, next_move(node).unwrap()).unwrap().body;
+        let step = |node: &Value| Value::clone(&make(node, next_move(node).unwrap()).unwrap().body);
         let mut node = json!({});
         ask(&mut node, "on", 2, "1");
         let mut first = step(&node);

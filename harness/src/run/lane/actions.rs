@@ -239,7 +239,7 @@ impl Lane<'_> {
             request,
             path,
             format,
-            body,
+            body: body.into(),
         };
         Ok(Prepared::Write(kind, write.into()))
     }

@@ -58,7 +58,7 @@ impl Lane<'_> {
                 ..Request::new(Actor::Scenario, Verb::Patch, resource.plural.clone(), name)
             },
             format,
-            body,
+            body: body.into(),
         };
         self.intent.lock().clone_from(&intent);
         self.submit(vec![Prepared::Write(kind, write.into())], Some(intent))

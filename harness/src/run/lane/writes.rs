@@ -19,7 +19,7 @@ pub struct Outgoing {
     pub request: Request,
     pub path: String,
     pub format: PatchKind,
-    pub body: Value,
+    pub body: Arc<Value>,
 }
 
 pub enum Prepared {
@@ -145,7 +145,7 @@ impl Lane<'_> {
             } else {
                 PatchKind::Merge
             },
-            body: write.body.clone(),
+            body: Arc::clone(&write.body),
         }
     }
 
