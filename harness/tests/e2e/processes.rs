@@ -246,15 +246,13 @@ fn the_death_of_either_of_two_clusters_ends_the_run(#[values(0, 1)] which: usize
             .lines
             .any(|line| line.unwrap().starts_with("Running"))
     );
-    let servers = victim.find_all(API_SERVER);
-    assert_eq!(servers.len(), 2);
-    kill_process(servers[which], Signal::KILL).unwrap();
+    // These start in the clusters' order, where the API servers race.
+    let stores = victim.find_all(ETCD);
+    assert_eq!(stores.len(), 2);
+    kill_process(stores[which], Signal::KILL).unwrap();
     assert_eq!(victim.end(), Some(3));
     let junit = project.read("junit.xml");
-    assert!(
-        junit.contains("kube-apiserver stopped unexpectedly"),
-        "{junit}"
-    );
+    assert!(junit.contains("etcd stopped unexpectedly"), "{junit}");
     assert_eq!(project.in_junit("failure"), 0);
 }
 
