@@ -236,8 +236,15 @@ fn a_dead_control_plane_blames_no_controller(
     assert_eq!(project.cases("passed"), [QUICK]);
 }
 
+/// Only the etcds start in the clusters' order, so only their cases are sure to strike both.
 #[rstest]
-fn the_death_of_either_of_two_clusters_ends_the_run(#[values(0, 1)] which: usize) {
+#[case(ETCD, "etcd stopped unexpectedly")]
+#[case(API_SERVER, "kube-apiserver stopped unexpectedly")]
+fn the_death_of_either_of_two_clusters_ends_the_run(
+    #[case] sign: &str,
+    #[case] cause: &str,
+    #[values(0, 1)] which: usize,
+) {
     let project = project_with_long_run();
     vouch_for(&project, r#"exec "$MANAGER" "$@""#);
     let mut victim = Victim::of(&project, &format!("{LONG_RUN} --profile mine.yaml"));
@@ -246,13 +253,12 @@ fn the_death_of_either_of_two_clusters_ends_the_run(#[values(0, 1)] which: usize
             .lines
             .any(|line| line.unwrap().starts_with("Running"))
     );
-    // These start in the clusters' order, where the API servers race.
-    let stores = victim.find_all(ETCD);
-    assert_eq!(stores.len(), 2);
-    kill_process(stores[which], Signal::KILL).unwrap();
+    let copies = victim.find_all(sign);
+    assert_eq!(copies.len(), 2);
+    kill_process(copies[which], Signal::KILL).unwrap();
     assert_eq!(victim.end(), Some(3));
     let junit = project.read("junit.xml");
-    assert!(junit.contains("etcd stopped unexpectedly"), "{junit}");
+    assert!(junit.contains(cause), "{junit}");
     assert_eq!(project.in_junit("failure"), 0);
 }
 

@@ -155,11 +155,14 @@ fn an_expression_is_handed_only_what_it_can_reach() {
     let source =
         "workload.?a['b'] == 1 && 'b' in workload.a && objects('Box').all(item, has(item.c))";
     let condition = condition(source).unwrap();
-    let reaches = Reaches::of(condition.compiled.program.code.expression());
+    let handed = |name: &str| {
+        let mut readings = condition.compiled.readings.iter();
+        &readings.find(|reading| reading.name == name).unwrap().reach
+    };
     let only = |field: &str, within| reach::Reach::Fields([(field.to_owned(), within)].into());
     let whole = reach::Reach::Whole;
-    assert_eq!(*reaches.objects("Box"), only("c", whole.clone()));
-    assert_eq!(*reaches.variable("workload"), only("a", only("b", whole)));
+    assert_eq!(*handed(&reading::hidden("Box")), only("c", whole.clone()));
+    assert_eq!(*handed("workload"), only("a", only("b", whole)));
 }
 
 proptest! {
